@@ -59,7 +59,7 @@ type Skill struct {
 	Dir string
 }
 
-// Gateway is what a plugin can ask of the gateway. All but SaveConfig need the grant "agent".
+// Gateway is what a plugin can ask of the gateway. All but Notify and SaveConfig need the grant "agent".
 type Gateway interface {
 	// Complete asks the default agent's model once.
 	Complete(ctx context.Context, request ModelRequest) (ModelReply, error)
@@ -73,6 +73,8 @@ type Gateway interface {
 	Send(ctx context.Context, channel, peerID, text string) error
 	// Remind puts a note before the next message of a conversation.
 	Remind(sessionKey, text string) error
+	// Notify tells the owner, wherever they can be reached. It fails if the plugin sends too many.
+	Notify(title, text string) error
 	// SaveConfig stores keys of the plugin's own config for its next load. The
 	// owner's values win over them, and they grant nothing.
 	SaveConfig(changes json.RawMessage) error

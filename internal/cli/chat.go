@@ -25,6 +25,7 @@ func (a *app) chatCommand() *cobra.Command {
 				io.Reader
 				io.Writer
 			}{&a.keyboard, os.Stderr}, "> ")
+			a.notices = controlStripper{c.editor} // It puts the half-typed line back.
 			a.say("/help lists the commands. Ctrl-C or /stop stops a reply, and Ctrl-D or /exit leaves.")
 		}
 		if err := a.connect(ctx); err != nil {

@@ -31,6 +31,8 @@ type app struct {
 	options     gateway.Options
 	json        bool
 	out, errOut io.Writer
+	// notices is where the owner's notifications are shown.
+	notices io.Writer
 	// printed is set once JSON has gone to stdout, so that a failure adds no second document.
 	printed bool
 
@@ -52,7 +54,7 @@ type app struct {
 // Run runs the command and returns its exit code.
 func Run(args []string, plugins []plugin.Plugin) int {
 	a := &app{options: gateway.Options{Plugins: plugins, Interactive: isTerminal(os.Stdin)}, out: plainText(os.Stdout), errOut: plainText(os.Stderr)}
-	a.readAnswer = a.keyboard.readLine
+	a.readAnswer, a.notices = a.keyboard.readLine, a.errOut
 	root := a.root()
 	err := errors.Join(a.execute(root, args), a.disconnect())
 	if code, ok := errors.AsType[exitCode](err); ok {
@@ -155,6 +157,7 @@ func (a *app) connect(ctx context.Context) error {
 		return err
 	}
 	a.done, dialer.OnEvent = done, func(name string, payload json.RawMessage) {
+		a.onNotification(name, payload)
 		if a.onApproval(name, payload); a.onEvent != nil {
 			a.onEvent(name, payload)
 		}

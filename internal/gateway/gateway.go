@@ -98,6 +98,8 @@ type gateway struct {
 	socket   *wire.Server
 	http     *httpapi.API
 	server   *http.Server
+
+	ownersChat atomic.Pointer[noticeSettings]
 }
 
 func open(options Options, serving bool) (_ *gateway, err error) {
@@ -169,6 +171,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 		SaveConfig: g.saveConfig,
 		Inbound:    g.inbox.Receive,
 		Ask:        g.ask,
+		Notify:     g.notify,
 		Audit:      g.audit,
 		Secrets:    g.vault,
 		Redactor:   &g.redactor,

@@ -43,7 +43,8 @@ type Settings struct {
 	Messages struct {
 		TTS llm.SpeechSettings `json:"tts"`
 	} `json:"messages"`
-	Logging struct {
+	Notifications noticeSettings `json:"notifications"`
+	Logging       struct {
 		Level string `json:"level"`
 	} `json:"logging"`
 }
@@ -106,7 +107,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	channels, channelsErr := session.ReadChannels(settings.Channels)
 	global := policy.Level{Key: "tools", Rules: settings.Tools.Rules}
 	if err := errors.Join(rosterErr, addressErr, rulesErr, channelsErr, global.Validate(), settings.Tools.validate(), settings.Models.Validate(),
-		settings.Messages.TTS.Validate(), loaded.Unset.Under("tools"), loaded.Unset.Under("agents")); err != nil {
+		settings.Messages.TTS.Validate(), settings.Notifications.validate(), loaded.Unset.Under("tools"), loaded.Unset.Under("agents")); err != nil {
 		return nil, err
 	}
 	for _, agent := range roster.Agents {
@@ -132,6 +133,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 		g.guard.Configure(rules)
 		g.socket.DropStale()
 		g.http.Settings.Store(&settings.Gateway.Settings)
+		g.ownersChat.Store(&settings.Notifications)
 		g.voice.Store(g.newVoice(loaded))
 		g.sessions.Configure(sessions)
 		g.host.Configure(plugins)

@@ -44,6 +44,8 @@ type Options struct {
 	Inbound func(ctx context.Context, channel, accountID, peerID, content string) (string, error)
 	// Ask returns nil once the owner has approved a call.
 	Ask func(ctx context.Context, call plugin.ToolCall, reason string, limit time.Duration) error
+	// Notify tells the owner, in a plugin's name.
+	Notify func(source, title, text string)
 	// Audit records an entry about a plugin.
 	Audit func(kind, pluginID, detail string)
 
@@ -77,6 +79,8 @@ type Host struct {
 	loaders    chan struct{}
 	background sync.WaitGroup
 	services   serviceSet
+	// noticeAllowances has a rate limiter for each plugin that has notified the owner.
+	noticeAllowances sync.Map
 
 	config   atomic.Pointer[Config]
 	registry atomic.Pointer[registry]

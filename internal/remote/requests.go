@@ -42,6 +42,9 @@ func (p *Plugin) requestHandlers() map[string]rpc.Handler {
 		"gateway.send": rpc.Typed(func(ctx context.Context, message channelMessage) (any, error) {
 			return nil, p.gateway().Send(ctx, message.Channel, message.PeerID, message.Text)
 		}),
+		"gateway.notify": rpc.Typed(func(_ context.Context, notice struct{ Title, Text string }) (any, error) {
+			return nil, p.gateway().Notify(notice.Title, notice.Text)
+		}),
 		"gateway.saveConfig": func(_ context.Context, changes json.RawMessage) (any, error) {
 			return nil, p.gateway().SaveConfig(changes)
 		},
