@@ -22,6 +22,9 @@ func (s *Store) Settings() (map[string]any, error) {
 func (s *Store) ChangeSettings(change func(map[string]any) (map[string]any, error)) error {
 	return s.write(func(c conn) error {
 		settings := map[string]any{}
+		if err := c.lock(configDocument); err != nil {
+			return err
+		}
 		if err := c.document(configDocument, &settings); err != nil {
 			return err
 		}
@@ -29,7 +32,7 @@ func (s *Store) ChangeSettings(change func(map[string]any) (map[string]any, erro
 		if err != nil {
 			return err
 		}
-		return c.setDocument(configDocument, settings)
+		return errors.Join(c.setDocument(configDocument, settings), c.signal(SettingsChanged, ""))
 	})
 }
 
