@@ -2,7 +2,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -86,6 +85,8 @@ type gateway struct {
 
 	redactor redact.Set
 	store    *store.Store
+	storeURL string
+	database store.Server
 	runsLock *flock.Flock
 	vault    *vault.Vault
 	desk     approval.Desk
@@ -113,7 +114,7 @@ func open(options Options, serving bool) (_ *gateway, err error) {
 	g.redactor.Add(g.cliKey)
 	learnEnvironment(&g.redactor)
 	g.openLog()
-	if g.store, err = store.Open(options.Home.Database()); err != nil {
+	if err := g.openStore(); err != nil {
 		return nil, errors.Join(err, g.logFile.Close())
 	}
 	if err := g.assemble(serving); err != nil {
@@ -150,7 +151,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	}
 	traces := g.store.TraceSink(func(err error) { g.log.Error("could not store traces", "error", err) }).Masked(g.redactor.Text)
 	g.config = &config.Live[Settings]{
-		Path: cmp.Or(g.options.ConfigFile, state.Config()), Overlay: g.store, Getenv: g.vault.Getenv, Prepare: g.prepare, Log: g.log,
+		Path: g.options.configPath(), Overlay: g.store, Getenv: g.vault.Getenv, Prepare: g.prepare, Log: g.log,
 	}
 	g.guard = access.New(g.cliKey, time.Now)
 	g.inbox = &session.Inbox{}

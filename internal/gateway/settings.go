@@ -40,6 +40,7 @@ type Settings struct {
 	Tools    toolSettings           `json:"tools"`
 	Plugins  host.Settings          `json:"plugins"`
 	Channels map[string]config.Tree `json:"channels"`
+	Store    storeSettings          `json:"store"`
 	Messages struct {
 		TTS llm.SpeechSettings `json:"tts"`
 	} `json:"messages"`
@@ -107,7 +108,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	channels, channelsErr := session.ReadChannels(settings.Channels)
 	global := policy.Level{Key: "tools", Rules: settings.Tools.Rules}
 	if err := errors.Join(rosterErr, addressErr, rulesErr, channelsErr, global.Validate(), settings.Tools.validate(), settings.Models.Validate(),
-		settings.Messages.TTS.Validate(), settings.Notifications.validate(), loaded.Unset.Under("tools"), loaded.Unset.Under("agents")); err != nil {
+		settings.Messages.TTS.Validate(), g.checkStore(settings.Store), settings.Notifications.validate(), loaded.Unset.Under("tools"), loaded.Unset.Under("agents")); err != nil {
 		return nil, err
 	}
 	for _, agent := range roster.Agents {
