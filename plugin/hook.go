@@ -3,14 +3,23 @@ package plugin
 import (
 	"context"
 	"encoding/json"
+	"time"
 )
 
 // HookEvent names a moment at which hooks run.
 type HookEvent string
 
-// BeforeToolCall is a guard. Its handlers run in turn and may change
-// Event.Tool.Args or set Event.Tool.Ask. One that returns an error, panics or times out denies the call.
-const BeforeToolCall HookEvent = "before_tool_call"
+// Guards run in turn, each seeing the changes of those before it. One that
+// returns an error, panics or times out denies what it guards.
+const (
+	// BeforeToolCall may change Event.Tool.Args or set Event.Tool.Ask.
+	BeforeToolCall HookEvent = "before_tool_call"
+	// ToolReturning may change Event.Tool.Result, which for a call that failed has the error's text.
+	ToolReturning HookEvent = "tool:returning"
+	// BeforeModelCall runs at each step of a turn, which Event.Count numbers from 1. It may change Event.Prompt.System
+	// for that step, or end the turn with a reply of its own by setting Event.Handled and Event.Text.
+	BeforeModelCall HookEvent = "before_model_call"
+)
 
 // Modifiers run in turn, each seeing the changes of those before it. One that
 // fails is skipped.
@@ -21,6 +30,9 @@ const (
 	MessageDispatching HookEvent = "message:dispatching"
 	// MessageStoring may change Event.Message.Content, as later turns will see it.
 	MessageStoring HookEvent = "message:storing"
+	// TurnEnding has the reply in Event.Text. Setting Event.Prompt.Context has the model go on, with that
+	// as its next message. Event.Count is how often that has happened in this turn, and [MaxRounds] ends it.
+	TurnEnding HookEvent = "turn:ending"
 	// MessageSending may change Event.Text, the reply. An empty one is not sent.
 	MessageSending HookEvent = "message:sending"
 )
@@ -55,6 +67,20 @@ const (
 	CommandUsed HookEvent = "command"
 )
 
+// MaxRounds is how often [TurnEnding] may send the model round again in one turn.
+const MaxRounds = 8
+
+// A Hook is a subscription to an event.
+type Hook struct {
+	Event HookEvent
+	Name  string
+	// Priority orders the hooks of an event, the highest first.
+	Priority int
+	// Timeout is 15 seconds if it is zero, and at most 10 minutes.
+	Timeout time.Duration
+	Run     HookHandler
+}
+
 // A HookHandler gets its own copy of the event. To change a field, assign to
 // it; the slices in it are shared and must not be written to.
 type HookHandler func(ctx context.Context, event *Event) error
@@ -82,7 +108,7 @@ type Event struct {
 	// Error and DurationMS describe the turn of an agent:end.
 	Error      string `json:"error,omitempty"`
 	DurationMS int64  `json:"durationMs,omitempty"`
-	// Request is set for llm:input, and Reply for llm:output.
+	// Request is set for before_model_call and llm:input, and Reply for llm:output.
 	Request ModelRequest `json:"request,omitzero"`
 	Reply   ModelReply   `json:"reply,omitzero"`
 }

@@ -50,6 +50,8 @@ type API interface {
 	RegisterCommand(command Command)
 	// RegisterHook subscribes to an event. Higher priorities run first.
 	RegisterHook(event HookEvent, name string, priority int, handler HookHandler)
+	// AddHook is RegisterHook for a hook that needs more said of it.
+	AddHook(hook Hook)
 	// RegisterHTTPRoute serves /plugins/<id><pattern> behind the gateway's
 	// token. The pattern is an [http.ServeMux] path; an empty method means any.
 	RegisterHTTPRoute(method, pattern string, handler http.HandlerFunc)

@@ -22,6 +22,8 @@ type Tool struct {
 	ToolSpec
 	// Group lets tool policies name related tools together, as "group:<Group>".
 	Group string `json:"group,omitempty"`
+	// Category, unless it is empty or "core", keeps the tool out of a conversation until its model activates that category.
+	Category string `json:"category,omitempty"`
 	// Optional keeps the tool from an agent until an allow list names it.
 	Optional bool `json:"optional,omitempty"`
 	// OwnerOnly keeps the tool out of other people's conversations.

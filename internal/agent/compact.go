@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/toolbox"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -48,7 +49,7 @@ func sizeOf(messages ...plugin.Message) (size int) {
 func (t Turn) fixedSize() int {
 	size := len(t.System)
 	for _, tool := range t.Tools {
-		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+		size += toolbox.Size(tool)
 	}
 	return size
 }

@@ -41,7 +41,9 @@ type Turn struct {
 	Messages   []plugin.Message
 	Transcript Transcript
 
-	Tools    []plugin.ToolSpec
+	Tools []plugin.ToolSpec
+	// Relist, if set, gives the tools anew after each round of calls.
+	Relist   func(ctx context.Context, history []plugin.Message) []plugin.ToolSpec
 	CallTool func(context.Context, plugin.ToolCall) (plugin.Result, error)
 	// ClientTools are run by whoever started the turn. A call to one ends it.
 	ClientTools []plugin.ToolSpec
@@ -75,6 +77,8 @@ type run struct {
 	answer   Answer
 	said     strings.Builder
 	failures failures
+	// steps counts the model calls, and rounds the times that a hook had the model go on.
+	steps, rounds int
 }
 
 // Run takes a turn. Each message is in the transcript before the next step begins.
@@ -92,14 +96,20 @@ func Run(ctx context.Context, turn Turn) (Answer, error) {
 }
 
 func (r *run) loop(ctx context.Context) error {
-	for range maxSteps {
+	for r.steps = 1; r.steps <= maxSteps; r.steps++ {
 		reply, err := r.ask(ctx)
-		if err != nil {
+		if ended, ok := errors.AsType[endedByHook](err); ok {
+			r.answer.Stop = plugin.StopEnd
+			return r.remark(string(ended))
+		} else if err != nil {
 			return err
 		}
 		calls := reply.Message.Calls
 		if len(calls) == 0 {
-			return r.remark(explainUnusable(reply, r.Tools))
+			if again, err := r.finish(ctx, reply); err != nil || !again {
+				return err
+			}
+			continue
 		}
 		ours := slices.DeleteFunc(slices.Clone(calls), r.isClients)
 		results, err := r.runTools(ctx, ours)
@@ -114,10 +124,32 @@ func (r *run) loop(ctx context.Context) error {
 			r.answer.Stop = plugin.StopEnd
 			return r.remark(stuck)
 		}
+		if r.Relist != nil {
+			r.Tools = r.Relist(ctx, r.Messages)
+		}
 	}
 	r.answer.Stop = plugin.StopLength
 	return r.remark(fmt.Sprintf("Stopped after %d steps without an answer. Say \"continue\" to go on.", maxSteps))
 }
+
+// finish takes a reply with no calls, and reports whether a hook has the model go on.
+func (r *run) finish(ctx context.Context, reply plugin.ModelReply) (again bool, err error) {
+	if unusable := explainUnusable(reply, r.Tools); unusable != "" || r.rounds == plugin.MaxRounds {
+		return false, r.remark(unusable)
+	}
+	event := plugin.Event{Name: plugin.TurnEnding, Caller: r.Caller, Text: reply.Message.Content.Text(), Messages: r.Messages, Count: r.rounds}
+	_ = r.Emit(ctx, &event) // Only guards fail.
+	if event.Prompt.Context == "" {
+		return false, nil
+	}
+	r.rounds++
+	return true, r.add(plugin.Message{Role: plugin.RoleUser, Content: plugin.Text(event.Prompt.Context)})
+}
+
+// endedByHook is the reply of a hook that stood in for the model.
+type endedByHook string
+
+func (e endedByHook) Error() string { return string(e) }
 
 func (r *run) isClients(call plugin.ModelCall) bool {
 	return slices.ContainsFunc(r.ClientTools, func(tool plugin.ToolSpec) bool { return tool.Name == call.Name })
@@ -147,6 +179,13 @@ func (r *run) stream(ctx context.Context) (plugin.ModelReply, error) {
 		Tools:    slices.Concat(r.Tools, r.ClientTools),
 		CacheKey: r.Caller.SessionID,
 	}
+	guarded := plugin.Event{Name: plugin.BeforeModelCall, Caller: r.Caller, Request: request, Count: r.steps, Prompt: plugin.PromptEvent{System: r.System, Model: r.Model.Name()}}
+	if err := r.Emit(ctx, &guarded); err != nil {
+		return plugin.ModelReply{}, fmt.Errorf("the call to the model was blocked by %w", err)
+	} else if guarded.Handled {
+		return plugin.ModelReply{}, endedByHook(guarded.Text)
+	}
+	request.System = guarded.Prompt.System
 	var partial strings.Builder
 	reply, err := r.callModel(ctx, request, func(delta string) {
 		r.say(delta, partial.Len() == 0)

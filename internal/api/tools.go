@@ -13,6 +13,7 @@ import (
 	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/toolbox"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -57,6 +58,12 @@ func (t *Tools) list(ctx context.Context, call Call, params ToolParams) (ToolLis
 		return ToolList{}, err
 	}
 	offers := slices.DeleteFunc(t.Host.Offers(ctx, caller), func(offer host.Offer) bool { return !offer.Offered && !params.All })
+	unlisted := toolbox.Arrange(t.Host.Tools(ctx, caller), nil, 0).Reach()
+	for i, offer := range offers {
+		if how, isUnlisted := unlisted[offer.Name]; isUnlisted {
+			offers[i].OnDemand, offers[i].Reason = true, offer.Reason+"; "+how
+		}
+	}
 	return ToolList{caller.AgentID, offers}, nil
 }
 

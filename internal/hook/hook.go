@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -16,8 +17,14 @@ import (
 	"github.com/chela-gateway/chela/plugin"
 )
 
-// DefaultTimeout is how long a handler may take.
-const DefaultTimeout = 15 * time.Second
+const (
+	// DefaultTimeout is how long a handler may take, unless it asks for another time, up to MaxTimeout.
+	DefaultTimeout = 15 * time.Second
+	MaxTimeout     = 10 * time.Minute
+
+	// Last is the priority of the owner's own guards, which no plugin can have. They see a call as it will run.
+	Last = math.MinInt
+)
 
 // maxBacklog is how many events a slow observer may fall behind before it misses some.
 const maxBacklog = 4096
@@ -32,6 +39,9 @@ const (
 
 var roles = map[plugin.HookEvent]role{
 	plugin.BeforeToolCall:     guard,
+	plugin.ToolReturning:      guard,
+	plugin.BeforeModelCall:    guard,
+	plugin.TurnEnding:         modifier,
 	plugin.BeforePromptBuild:  modifier,
 	plugin.MessageSending:     modifier,
 	plugin.MessageDispatching: modifier,
@@ -54,6 +64,9 @@ var roles = map[plugin.HookEvent]role{
 	plugin.LLMInput:           observer,
 	plugin.LLMOutput:          observer,
 }
+
+// Guards reports whether an event's hooks can deny it.
+func Guards(event plugin.HookEvent) bool { return roles[event] == guard }
 
 // Events lists the events that fire.
 func Events() []plugin.HookEvent { return slices.Sorted(maps.Keys(roles)) }
@@ -98,7 +111,9 @@ func (b Bus) Emit(ctx context.Context, event *plugin.Event) error {
 		changed, err := handler.call(ctx, *event)
 		switch {
 		case err == nil:
-			adopt(event, changed)
+			if adopt(event, changed); event.Name == plugin.BeforeModelCall && event.Handled {
+				return nil
+			}
 		case role == guard:
 			return fmt.Errorf("hook %s of plugin %s: %w", handler.Name, handler.Plugin, err)
 		case ctx.Err() == nil:
@@ -112,7 +127,7 @@ func (b Bus) Emit(ctx context.Context, event *plugin.Event) error {
 // the tool would hide it from the guards that follow.
 func adopt(event *plugin.Event, changed plugin.Event) {
 	event.Tool.Args, event.Text = changed.Tool.Args, changed.Text
-	event.Assembled = changed.Assembled
+	event.Tool.Result, event.Assembled = changed.Tool.Result, changed.Assembled
 	event.Tool.Ask = cmp.Or(event.Tool.Ask, changed.Tool.Ask)
 	event.Prompt.System, event.Prompt.Context = changed.Prompt.System, changed.Prompt.Context
 	if had := len(event.Prompt.AllowLists); len(changed.Prompt.AllowLists) > had {

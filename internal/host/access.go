@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/time/rate"
 
@@ -40,6 +41,8 @@ type Confinement struct {
 	// view is the config as the plugin may see it, less its secrets.
 	view    []byte
 	denials *warningList
+	// furnished is [Confinement.Furnish], run once.
+	furnished func() error
 }
 
 func (h *Host) confine(cfg *Config, w want, has grant.Set, private string) *Confinement {
@@ -49,6 +52,7 @@ func (h *Host) confine(cfg *Config, w want, has grant.Set, private string) *Conf
 		Hide: slices.Concat(cfg.Protected, w.neighbours), Workspaces: cfg.Workspaces,
 		Exec: has.Has(grant.Exec), Host: has.Has(grant.Host),
 	}}
+	c.furnished = sync.OnceValue(c.Furnish)
 	if w.dir != "" {
 		c.Read = append(c.Read, w.dir)
 	}

@@ -130,8 +130,28 @@ func (h *Host) run(ctx context.Context, t *tool, call plugin.ToolCall) (plugin.R
 		after.Tool.Error = redactor.Text(err.Error())
 		err = failAt(StageRun, "%s failed: %w", t.describe(), err)
 	}
+	if h.Hooked(plugin.ToolReturning) && ctx.Err() == nil {
+		after.Tool.Result, err = h.review(ctx, after, err)
+	}
 	_ = h.Emit(ctx, &after) // Observers cannot fail.
-	return result, err
+	return after.Tool.Result, err
+}
+
+// review lets hooks change or withhold a result. A failure that they leave alone stays one.
+func (h *Host) review(ctx context.Context, event plugin.Event, failure error) (plugin.Result, error) {
+	event.Name = plugin.ToolReturning
+	if failure != nil {
+		event.Tool.Result = plugin.Result{Content: plugin.Text(event.Tool.Error), IsError: true}
+	}
+	if err := h.Emit(ctx, &event); err != nil {
+		return plugin.Result{}, failAt(StageGuard, "%s ran, but its result was withheld by %w", event.Tool.Name, err)
+	}
+	result := event.Tool.Result
+	if failure != nil && result.IsError && result.Content.Text() == event.Tool.Error {
+		return plugin.Result{}, failure
+	}
+	result.Content, result.Details = h.options.Redactor.Content(result.Content), h.options.Redactor.JSON(result.Details)
+	return result, nil
 }
 
 func (t *tool) describe() string {

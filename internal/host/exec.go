@@ -1,20 +1,14 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"os"
-	"slices"
 
-	"github.com/chela-gateway/chela/internal/egress"
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/sandbox"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -43,27 +37,8 @@ func (r *record) Exec(ctx context.Context, caller plugin.Caller, program plugin.
 	if err != nil {
 		return 0, err
 	}
-	denials := &warningList{}
-	network := &egress.Guard{Policy: access.Network.Policy, Deny: func(d egress.Denial) error {
-		denial := access.Network.Deny(d)
-		denials.add(denial.Error())
-		return denial
-	}}
-	process, err := sandbox.Start(ctx, sandbox.Spec{
-		Argv: program.Argv, Env: access.Environ(), Dir: dir,
-		Read: access.Read, Write: append(r.has.Arguments(grant.Write), folder), Exact: slices.Concat(access.Read, access.Write), Hide: access.Hide,
-		Network: network, Listen: access.Listen, Host: access.Host,
-		Stdin: program.Stdin, Stdout: program.Stdout, Stderr: program.Stderr,
-	})
-	if errors.Is(err, sandbox.ErrUnavailable) {
-		return 0, fmt.Errorf("%w; %w", err, access.Deny("run programs with no sandbox", grant.Host))
-	} else if err != nil {
-		return 0, err
-	}
-	code, err := process.Wait()
-	// Few programs show why a proxy refused them.
-	for _, denial := range denials.all() {
-		_, _ = fmt.Fprintf(cmp.Or(program.Stderr, io.Discard), "\n[%s]\n", denial)
-	}
-	return code, err
+	spec := access.Sandbox()
+	spec.Argv, spec.Dir, spec.Write = program.Argv, dir, append(r.has.Arguments(grant.Write), folder)
+	spec.Stdin, spec.Stdout, spec.Stderr = program.Stdin, program.Stdout, program.Stderr
+	return r.confinement.complete(ctx, spec)
 }

@@ -38,7 +38,7 @@ type record struct {
 	*life
 	host              *Host
 	onTrial           bool
-	id, kind          string
+	id, kind, about   string
 	bundled, compiled bool
 	declaredChannels  []string
 	config            json.RawMessage
@@ -78,7 +78,7 @@ type record struct {
 func newRecord(life *life, l *load) *record {
 	return &record{
 		life: life, host: l.host, onTrial: l.onTrial, id: l.want.ID, bundled: l.want.bundled, compiled: l.want.compiled != nil, config: l.spec.Config, env: l.want.env, log: l.spec.Log, redactor: l.spec.Redactor,
-		rights: l.rights, written: l.want.written, confinement: l.spec.Confinement, declaredChannels: l.want.Channels, kind: l.want.Kind,
+		rights: l.rights, written: l.want.written, confinement: l.spec.Confinement, declaredChannels: l.want.Channels, kind: l.want.Kind, about: cmp.Or(l.want.Description, l.want.ID),
 	}
 }
 
@@ -154,7 +154,14 @@ func (r *record) RegisterCommand(c plugin.Command) {
 }
 
 func (r *record) RegisterHook(event plugin.HookEvent, name string, priority int, run plugin.HookHandler) {
-	name = cmp.Or(name, string(event))
+	r.AddHook(plugin.Hook{Event: event, Name: name, Priority: priority, Run: run})
+}
+
+func (r *record) AddHook(h plugin.Hook) {
+	event, name, run := h.Event, cmp.Or(h.Name, string(h.Event)), h.Run
+	if !r.bundled {
+		h.Priority = max(h.Priority, hook.Last+1)
+	}
 	listed := name
 	if r.compiled {
 		listed = string(event) // Its name is only a label.
@@ -170,12 +177,12 @@ func (r *record) RegisterHook(event plugin.HookEvent, name string, priority int,
 	}
 	if run != nil && event != plugin.GatewayStart && event != plugin.GatewayStop && !r.mayConverse() {
 		// All that it may see is the calls to its own tools.
-		if event != plugin.BeforeToolCall && event != plugin.AfterToolCall {
+		if event != plugin.BeforeToolCall && event != plugin.ToolReturning && event != plugin.AfterToolCall {
 			return
 		}
 		run = onlyOwnTools(r.id, run)
 	}
-	handler := &hook.Handler{Plugin: r.id, Name: name, Event: event, Priority: priority, Run: run, Failed: func(err error) {
+	handler := &hook.Handler{Plugin: r.id, Name: name, Event: event, Priority: h.Priority, Timeout: min(h.Timeout, hook.MaxTimeout), Run: run, Failed: func(err error) {
 		r.Warn(fmt.Sprintf("hook %s failed: %v", name, err))
 	}}
 	r.declare("hook "+name, run != nil, "a function", func() { r.hooks = append(r.hooks, handler) })

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/hook"
+	"github.com/chela-gateway/chela/internal/toolbox"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -94,7 +95,7 @@ func (h *Host) currentLocked() *registry {
 func newRegistry(records []*record, options Options) *registry {
 	r := &registry{
 		byID:      map[string]*record{},
-		tools:     newTable[*tool]("tool", nil),
+		tools:     newTable[*tool]("tool", toolbox.Owns),
 		commands:  newTable[plugin.Command]("command", options.Reserved.Command),
 		methods:   newTable[plugin.Method]("method", options.Reserved.Method),
 		channels:  newTable[*service]("channel", nil),

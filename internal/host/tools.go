@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/chela-gateway/chela/internal/isolate"
 	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/schema"
+	"github.com/chela-gateway/chela/internal/toolbox"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -39,6 +41,9 @@ func newTool(owner *record, t plugin.Tool) *tool {
 		t.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
 	t.Description, t.Schema = owner.redactor.Text(t.Description), owner.redactor.JSON(t.Schema)
+	if t.Category = strings.ToLower(strings.TrimSpace(t.Category)); t.Category == "core" {
+		t.Category = ""
+	}
 	if !owner.bundled {
 		t.Group = ""
 	}
@@ -53,6 +58,10 @@ func newTool(owner *record, t plugin.Tool) *tool {
 
 func (t *tool) subject() policy.Tool {
 	return policy.Tool{Name: t.Name, Plugin: t.owner.id, Group: t.Group, Optional: t.Optional}
+}
+
+func (t *tool) item() toolbox.Item {
+	return toolbox.Item{ToolSpec: t.ToolSpec, Plugin: t.owner.id, About: t.owner.about, Category: t.Category, Pinned: t.owner.bundled}
 }
 
 type factory struct {
@@ -137,7 +146,9 @@ type Offer struct {
 	plugin.ToolSpec
 	Plugin string `json:"plugin"`
 	policy.Verdict
-	subject policy.Tool
+	// OnDemand is true if a model has to ask for it before it is listed.
+	OnDemand bool `json:"onDemand,omitempty"`
+	tool     *tool
 }
 
 // Offers lists every tool with its verdict. What a model is sent, what
@@ -146,7 +157,9 @@ func (h *Host) Offers(ctx context.Context, caller plugin.Caller) []Offer {
 	h.Settle(ctx)
 	r := h.current()
 	offers := make([]Offer, 0, len(r.tools.inOrder))
-	add := func(t *tool) { offers = append(offers, Offer{t.ToolSpec, t.owner.id, h.judge(t, caller), t.subject()}) }
+	add := func(t *tool) {
+		offers = append(offers, Offer{ToolSpec: t.ToolSpec, Plugin: t.owner.id, Verdict: h.judge(t, caller), tool: t})
+	}
 	for _, fixed := range r.tools.inOrder {
 		add(fixed.value)
 	}
@@ -156,17 +169,17 @@ func (h *Host) Offers(ctx context.Context, caller plugin.Caller) []Offer {
 	return offers
 }
 
-// Tools lists what a caller's model is offered, of the tools that each of the lists covers.
-func (h *Host) Tools(ctx context.Context, caller plugin.Caller, lists ...[]string) []plugin.ToolSpec {
+// Tools lists what a caller's model may use, of the tools that each of the lists covers.
+func (h *Host) Tools(ctx context.Context, caller plugin.Caller, lists ...[]string) []toolbox.Item {
 	offers := h.Offers(ctx, caller)
-	specs := make([]plugin.ToolSpec, 0, len(offers))
+	items := make([]toolbox.Item, 0, len(offers))
 	for _, offer := range offers {
-		leavesOut := func(list []string) bool { _, covered := offer.subject.In(list); return !covered }
+		leavesOut := func(list []string) bool { _, covered := offer.tool.subject().In(list); return !covered }
 		if offer.Offered && !slices.ContainsFunc(lists, leavesOut) {
-			specs = append(specs, offer.ToolSpec)
+			items = append(items, offer.tool.item())
 		}
 	}
-	return specs
+	return items
 }
 
 func (h *Host) judge(t *tool, caller plugin.Caller) policy.Verdict {

@@ -139,9 +139,7 @@ func (m *Manager) prepare(ctx context.Context, cfg *Config, request Request, ses
 	if last := &messages[len(messages)-1]; prompt.Context != "" {
 		last.Content = slices.Concat(plugin.Text(prompt.Context), last.Content)
 	}
-	tools := slices.DeleteFunc(m.Host.Tools(ctx, caller, prompt.AllowLists...), func(ours plugin.ToolSpec) bool {
-		return slices.ContainsFunc(request.ClientTools, func(theirs plugin.ToolSpec) bool { return theirs.Name == ours.Name })
-	})
+	tools := &turnTools{host: m.Host, caller: caller, allowLists: prompt.AllowLists, clients: request.ClientTools}
 	observe := request.Observe
 	if observe == nil || m.Host.Hooked(plugin.MessageSending) {
 		observe = withoutText(observe) // Text that a hook may still change or hold back is not streamed.
@@ -149,15 +147,19 @@ func (m *Manager) prepare(ctx context.Context, cfg *Config, request Request, ses
 	return agent.Turn{
 		Caller: caller, Model: model, System: prompt.System,
 		Summary: m.Redactor.Text(session.Summary), Messages: messages, Transcript: &transcript{m.Store, session, func(message plugin.Message) plugin.Message { return m.beforeStoring(ctx, caller, message) }},
-		Tools: tools, ClientTools: request.ClientTools,
-		CallTool: func(ctx context.Context, call plugin.ToolCall) (plugin.Result, error) {
-			if len(prompt.AllowLists) > 0 && !slices.ContainsFunc(tools, func(tool plugin.ToolSpec) bool { return tool.Name == call.Name }) {
-				return plugin.Result{}, fmt.Errorf("a hook has narrowed this turn's tools, and %.100s is not among them", call.Name)
-			}
-			return m.Host.CallTool(ctx, call)
-		},
-		Emit: m.Host.Emit, Observe: observe,
+		Tools: tools.list(ctx, messages), Relist: tools.list, CallTool: tools.call, ClientTools: request.ClientTools,
+		Emit: m.emit, Observe: observe,
 	}, nil
+}
+
+// emit runs the hooks of a turn, and keeps secrets out of the words that they give the model or the person.
+func (m *Manager) emit(ctx context.Context, event *plugin.Event) error {
+	if !m.Host.Hooked(event.Name) {
+		return nil
+	}
+	err := m.Host.Emit(ctx, event)
+	event.Text, event.Prompt.System, event.Prompt.Context = m.Redactor.Text(event.Text), m.Redactor.Text(event.Prompt.System), m.Redactor.Text(event.Prompt.Context)
+	return err
 }
 
 func withoutText(observe func(agent.Event)) func(agent.Event) {
