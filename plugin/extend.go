@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"io/fs"
 	"net/http"
 )
 
@@ -57,6 +58,26 @@ type Skill struct {
 	Name, Description string
 	// Dir holds SKILL.md, and any files that it refers to.
 	Dir string
+	// Files stands in for Dir, for a skill that is embedded. Such a skill has no scripts to run.
+	Files fs.FS `json:"-"`
+
+	// NoCommand keeps it from being used as "/name", and CommandOnly keeps it from the model.
+	NoCommand, CommandOnly bool
+	// Tool, if set, is what "/name" calls in place of the model.
+	Tool string
+	// Arguments name the words after "/name".
+	Arguments []string
+	Requires  Requirements
+}
+
+// Requirements keep a [Skill] from an agent until they are met.
+type Requirements struct {
+	// OS lists the systems that it works on, if not all.
+	OS []string
+	// Each of Bins must be installed, and one of AnyBins.
+	Bins, AnyBins []string
+	// Env are variables, and Config dotted keys of the config, that must be set.
+	Env, Config []string
 }
 
 // Gateway is what a plugin can ask of the gateway. All but Notify and SaveConfig need the grant "agent".

@@ -124,6 +124,9 @@ type CommandCall struct {
 type Reply struct {
 	Text      string   `json:"text"`
 	MediaURLs []string `json:"mediaUrls,omitempty"`
+	// Prompt, if set, goes to the model as the sender's message, and its answer is the reply.
+	// That turn has the sender's rights, so a plugin in a child process cannot set it.
+	Prompt string `json:"-"`
 }
 
 // A Method extends the gateway's protocol. Only the owner can call it.

@@ -58,7 +58,7 @@ func (p *Plugin) read(_ context.Context, _ plugin.Caller, args arguments) (plugi
 	var names []string
 	for _, listed := range p.List() {
 		if strings.EqualFold(listed.Name, args.Name) {
-			content, err := skill.ReadFile(listed.Dir, cmp.Or(args.File, skill.File))
+			content, err := skill.Read(listed, cmp.Or(args.File, skill.File))
 			return plugin.Result{Content: plugin.Text(strings.ReplaceAll(content, "{baseDir}", listed.Dir))}, err
 		}
 		names = append(names, listed.Name)

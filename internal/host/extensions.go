@@ -40,7 +40,7 @@ func (r *record) RegisterLogin(l plugin.Login) {
 }
 
 func (r *record) RegisterSkill(s plugin.Skill) {
-	r.declare("skill "+s.Name, s.Name != "" && s.Dir != "", "a name and a folder", func() { r.skills = append(r.skills, s) })
+	r.declare("skill "+s.Name, s.Name != "" && (s.Dir != "" || s.Files != nil), "a name, and a folder or files", func() { r.skills = append(r.skills, s) })
 }
 
 func (r *registry) addExtensions(owner *record) {

@@ -50,7 +50,10 @@ func (m *Manager) runCommand(ctx context.Context, request *Request, place *place
 		err = host.ErrUnknown
 	case "new", "reset":
 		m.announce(ctx, plugin.CommandUsed, request.Caller, name)
-		reply.Text, err = m.startAfresh(ctx, request, place, args)
+		if err = m.startAfresh(ctx, request.Caller, place); err == nil {
+			reply = plugin.Reply{Text: "Started a new conversation.", Prompt: args}
+		}
+		request.Input = []plugin.Message{request.last()}
 	case "stop":
 		m.announce(ctx, plugin.CommandUsed, request.Caller, name)
 		reply.Text = "Nothing is running."
@@ -67,6 +70,12 @@ func (m *Manager) runCommand(ctx context.Context, request *Request, place *place
 		call := plugin.CommandCall{Body: strings.TrimSpace(request.typed.Content.Text()), Args: args, Caller: request.Caller}
 		reply, err = m.Host.RunCommand(ctx, name, call)
 	}
+	if err == nil && reply.Prompt != "" {
+		last := request.last()
+		last.Content = plugin.Text(m.Redactor.Text(reply.Prompt))
+		request.Input = append(request.Input[:len(request.Input)-1], last)
+		return Outcome{}, host.ErrUnknown
+	}
 	for i, url := range reply.MediaURLs {
 		reply.MediaURLs[i] = m.Redactor.Text(url)
 	}
@@ -82,26 +91,17 @@ func (m *Manager) stopAhead(place *place) bool {
 	return len(runs) > 0
 }
 
-// startAfresh ends the session. Any text after the command becomes the next one's first message.
-func (m *Manager) startAfresh(ctx context.Context, request *Request, place *place, message string) (string, error) {
+func (m *Manager) startAfresh(ctx context.Context, caller plugin.Caller, place *place) error {
 	m.stopAhead(place)
-	session, err := m.Store.Session(request.Caller.SessionKey)
-	if err != nil {
-		return "", err
+	session, err := m.Store.Session(caller.SessionKey)
+	if err != nil || session.ID == "" {
+		return err
 	}
-	if session.ID != "" {
-		if err := m.Store.EndSession(session.ID); err != nil {
-			return "", err
-		}
-		m.announceEnd(ctx, request.Caller, session)
+	if err := m.Store.EndSession(session.ID); err != nil {
+		return err
 	}
-	if message == "" {
-		return "Started a new conversation.", nil
-	}
-	last := request.last()
-	last.Content = plugin.Text(m.Redactor.Text(message))
-	request.Input = []plugin.Message{last}
-	return "", host.ErrUnknown
+	m.announceEnd(ctx, caller, session)
+	return nil
 }
 
 func (m *Manager) announceEnd(ctx context.Context, caller plugin.Caller, session store.Session) {

@@ -1,4 +1,4 @@
-// Package skill reads the Markdown files with a YAML header that describe skills and hooks.
+// Package skill reads the Markdown files with a YAML header that describe skills, commands, agents and hooks.
 package skill
 
 import (
@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -23,31 +22,10 @@ const (
 
 	maxFileBytes        = 1 << 20
 	maxDescriptionBytes = 1024
+	maxDepth            = 6
 )
 
-var (
-	fence = text.Pattern(`(?s)^\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)`)
-	// looseText matches a value that YAML refuses for its colon, though its meaning is plain.
-	looseText = text.Pattern(`(?m)^(name|description):[ \t]+([^"'|>\s].*:.*)$`)
-	validName = text.Pattern(`^[\w][\w.: -]*$`)
-)
-
-// Split parts a document into its header, which may be absent, and its body.
-func Split(name, document string) (header config.Tree, body string, err error) {
-	document = strings.ReplaceAll(document, "\r\n", "\n")
-	match := fence().FindStringSubmatch(document)
-	if match == nil || strings.TrimSpace(match[1]) == "" {
-		return nil, document[len(fence().FindString(document)):], nil
-	}
-	yaml := looseText().ReplaceAllStringFunc(match[1], func(line string) string {
-		key, value, _ := strings.Cut(line, ":")
-		return key + ": >-\n " + strings.TrimSpace(value)
-	})
-	if header, err = config.Parse("header.yaml", []byte(yaml)); err != nil {
-		return nil, "", fmt.Errorf("%s: its header is not valid YAML:%s", name, strings.TrimPrefix(err.Error(), "header.yaml:"))
-	}
-	return header, document[len(match[0]):], nil
-}
+var validName = text.Pattern(`^[\pL\pN_][\pL\pN_.: -]{0,99}$`)
 
 // ReadFile reads a text file below a folder, whatever the letter case of its own name. It follows no link out of the folder.
 func ReadFile(dir, name string) (string, error) {
@@ -56,72 +34,145 @@ func ReadFile(dir, name string) (string, error) {
 		return "", err
 	}
 	defer root.Close()
-	folder, base := path.Split(filepath.ToSlash(name))
-	entries, _ := fs.ReadDir(root.FS(), path.Clean(folder))
-	if i := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), base) }); i >= 0 {
-		name = folder + entries[i].Name()
+	return readText(root.FS(), filepath.ToSlash(name))
+}
+
+// Read is [ReadFile] for a file of a skill, wherever that is kept.
+func Read(s plugin.Skill, name string) (string, error) {
+	if s.Files != nil {
+		return readText(s.Files, name)
 	}
-	info, err := root.Stat(name)
+	return ReadFile(s.Dir, name)
+}
+
+func readText(files fs.FS, name string) (string, error) {
+	name = path.Clean(name)
+	info, err := fs.Stat(files, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		folder, base := path.Split(name)
+		entries, _ := fs.ReadDir(files, path.Clean(folder))
+		if i := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), base) }); i >= 0 {
+			name = folder + entries[i].Name()
+			info, err = fs.Stat(files, name)
+		}
+	}
 	if err != nil {
 		return "", err
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return "", fmt.Errorf("%s is not a regular file of at most %d MiB", name, maxFileBytes>>20)
 	}
-	data, err := root.ReadFile(name)
+	data, err := fs.ReadFile(files, name)
 	if err == nil {
 		data, err = text.Decode(data)
 	}
 	return string(data), err
 }
 
-// Find reads the skill in a folder below root, or else those in its subfolders.
+// Find reads the skill in a folder below root, or else those in the folders below that.
 // Beside the skills that it could read, it returns what is wrong with the others.
 func Find(root, folder string) (skills []plugin.Skill, problems []error) {
-	found, err := read(root, folder)
-	if err == nil {
-		return []plugin.Skill{found}, nil
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
+	opened, err := os.OpenRoot(root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
 		return nil, []error{err}
 	}
-	entries, _ := os.ReadDir(filepath.Join(root, folder))
-	for _, entry := range entries {
-		if found, err := read(root, filepath.Join(folder, entry.Name())); err == nil {
-			skills = append(skills, found)
-		} else if entry.IsDir() && !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, err)
-		}
-	}
-	return skills, problems
+	defer opened.Close()
+	s := search{files: opened.FS(), root: root}
+	s.visit(path.Clean(filepath.ToSlash(folder)), 0)
+	return s.skills, s.problems
 }
 
-func read(root, folder string) (plugin.Skill, error) {
-	name := filepath.Join(folder, File)
-	document, err := ReadFile(root, name)
+// FindFS is [Find] for skills that are not on disk, such as embedded ones.
+func FindFS(files fs.FS, folder string) (skills []plugin.Skill, problems []error) {
+	s := search{files: files}
+	s.visit(folder, 0)
+	return s.skills, s.problems
+}
+
+type search struct {
+	files fs.FS
+	// root is where files are on disk, if they are.
+	root     string
+	skills   []plugin.Skill
+	problems []error
+}
+
+func (s *search) visit(folder string, depth int) {
+	found, err := s.read(folder)
+	if err == nil {
+		s.skills = append(s.skills, found)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		s.problems = append(s.problems, err)
+	} else if depth < maxDepth {
+		entries, _ := fs.ReadDir(s.files, folder)
+		for _, entry := range entries {
+			below := path.Join(folder, entry.Name())
+			if entry.Type() == fs.ModeSymlink {
+				s.visitLink(below)
+			} else if entry.IsDir() && entry.Name() != "node_modules" && !strings.HasPrefix(entry.Name(), ".") {
+				s.visit(below, depth+1)
+			}
+		}
+	}
+}
+
+// visitLink looks no deeper than the link's target, as links can form a loop.
+func (s *search) visitLink(name string) {
+	if info, err := fs.Stat(s.files, name); err != nil {
+		s.problems = append(s.problems, fmt.Errorf("%s is a link that leads nowhere, or out of %s; copy its target there", name, s.root))
+	} else if info.IsDir() {
+		s.visit(name, maxDepth)
+	}
+}
+
+type header struct {
+	Name          Text `json:"name"`
+	Description   Text `json:"description"`
+	UserInvocable Flag `json:"user-invocable"`
+	DisableModel  Flag `json:"disable-model-invocation"`
+	Dispatch      Text `json:"command-dispatch"`
+	Tool          Text `json:"command-tool"`
+	Arguments     List `json:"arguments"`
+	Metadata      any  `json:"metadata"`
+}
+
+func (s *search) read(folder string) (found plugin.Skill, err error) {
+	name := path.Join(folder, File)
+	document, err := readText(s.files, name)
 	if err != nil {
-		return plugin.Skill{}, err
+		return found, err
 	}
-	header, body, err := Split(name, document)
+	var h header
+	body, err := Decode(name, document, &h)
 	if err != nil {
-		return plugin.Skill{}, err
+		return found, err
 	}
-	var fields struct {
-		Name        string `json:"name"`
-		Description string `json:"description"`
-	}
-	if _, err := config.Decode(header, &fields); err != nil {
-		return plugin.Skill{}, fmt.Errorf("%s: %w", name, err)
-	}
-	dir := filepath.Join(root, folder)
 	firstLine, _, _ := strings.Cut(strings.TrimLeft(body, "# \t\n"), "\n")
-	found := plugin.Skill{
-		Name:        cmp.Or(strings.TrimSpace(fields.Name), filepath.Base(dir)),
-		Description: text.Shorten(strings.Join(strings.Fields(cmp.Or(fields.Description, firstLine)), " "), maxDescriptionBytes),
-		Dir:         dir,
+	found = plugin.Skill{
+		Name:        oneLine(string(h.Name)),
+		Description: text.Shorten(oneLine(cmp.Or(string(h.Description), firstLine)), maxDescriptionBytes),
+		NoCommand:   !h.UserInvocable.Or(true), CommandOnly: h.DisableModel.Or(false), Arguments: h.Arguments,
 	}
-	if !validName().MatchString(found.Name) || len(found.Name) > 100 {
-		return found, fmt.Errorf("%s: the name must be at most 100 letters, digits, spaces, dots, colons or dashes", name)
+	if !validName().MatchString(found.Name) {
+		found.Name = filepath.Base(filepath.Join(s.root, folder))
 	}
-	return found, nil
+	if !validName().MatchString(found.Name) {
+		return found, fmt.Errorf("%s:1: it needs a name of at most 100 letters, digits, spaces, dots, colons or dashes", name)
+	}
+	if strings.EqualFold(string(h.Dispatch), "tool") {
+		if found.Tool = string(h.Tool); found.Tool == "" {
+			return found, fmt.Errorf("%s:%d: command-dispatch: tool needs command-tool, the name of the tool", name, lineOf(document, "command-dispatch"))
+		}
+	}
+	if found.Requires, err = requirements(h.Metadata); err != nil {
+		return found, fmt.Errorf("%s:%d: %w", name, lineOf(document, "metadata"), err)
+	}
+	if s.root == "" {
+		found.Files, err = fs.Sub(s.files, folder)
+	} else {
+		found.Dir = filepath.Join(s.root, folder)
+	}
+	return found, err
 }

@@ -48,7 +48,7 @@ func TestSkillsReadAsPeopleSaveThem_S1(t *testing.T) {
 func TestABrokenSkillIsNamedAndTheOthersLoad(t *testing.T) {
 	root := t.TempDir()
 	writeSkill(t, root, "skills/good/SKILL.md", "Fine.")
-	writeSkill(t, root, "skills/bad/SKILL.md", "---\nname: [unclosed\n---\n")
+	writeSkill(t, root, "skills/bad/SKILL.md", "---\nname: bad\nNever closed.")
 	writeSkill(t, root, "skills/README.md", "Not a skill.")
 	found, problems := skill.Find(root, "skills")
 	if len(found) != 1 || found[0].Name != "good" {
