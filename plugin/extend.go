@@ -60,6 +60,8 @@ type Skill struct {
 	Dir string
 	// Files stands in for Dir, for a skill that is embedded. Such a skill has no scripts to run.
 	Files fs.FS `json:"-"`
+	// Vars fill ${NAME} in its text.
+	Vars map[string]string
 
 	// NoCommand keeps it from being used as "/name", and CommandOnly keeps it from the model.
 	NoCommand, CommandOnly bool

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/skill"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
@@ -18,7 +19,7 @@ const maxIndexBytes = 24 << 10
 // Plugin is the skill tool and the index in the prompt.
 type Plugin struct {
 	// List returns the skills now loaded.
-	List func() []plugin.Skill
+	List func(agentID string) []host.Skill
 }
 
 // ID implements [plugin.Plugin].
@@ -41,9 +42,9 @@ func (p *Plugin) Register(api plugin.API) error {
 	return nil
 }
 
-func (p *Plugin) index(context.Context, plugin.Caller, string) (string, error) {
+func (p *Plugin) index(_ context.Context, caller plugin.Caller, _ string) (string, error) {
 	var lines strings.Builder
-	for _, listed := range p.List() {
+	for _, listed := range p.List(caller.AgentID) {
 		if lines.WriteString("\n- " + listed.Name); lines.Len() < maxIndexBytes {
 			lines.WriteString(": " + listed.Description)
 		}
@@ -54,11 +55,11 @@ func (p *Plugin) index(context.Context, plugin.Caller, string) (string, error) {
 	return "# Skills\n\nWhen one of these fits the task, read it with the skill tool first." + lines.String(), nil
 }
 
-func (p *Plugin) read(_ context.Context, _ plugin.Caller, args arguments) (plugin.Result, error) {
+func (p *Plugin) read(_ context.Context, caller plugin.Caller, args arguments) (plugin.Result, error) {
 	var names []string
-	for _, listed := range p.List() {
+	for _, listed := range p.List(caller.AgentID) {
 		if strings.EqualFold(listed.Name, args.Name) {
-			content, err := skill.Read(listed, cmp.Or(args.File, skill.File))
+			content, err := skill.Read(listed.Skill, cmp.Or(args.File, skill.File))
 			return plugin.Result{Content: plugin.Text(strings.ReplaceAll(content, "{baseDir}", listed.Dir))}, err
 		}
 		names = append(names, listed.Name)

@@ -159,7 +159,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.host, err = host.New(host.Options{
 		Home:     state,
 		Formats:  []host.Format{openclaw.New(js.NewRuntime(state.Cache()))},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, web.Fetch{}, web.Search{}, &skills.Plugin{List: func() []plugin.Skill { return g.host.Skills() }}},
+		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, web.Fetch{}, web.Search{}, &skills.Plugin{List: func(agentID string) []host.Skill { return g.host.Skills(agentID) }}},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{

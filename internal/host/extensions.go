@@ -66,13 +66,28 @@ func (r *registry) addExtensions(owner *record) {
 	}
 }
 
-// Skills lists the plugins' skills.
-func (h *Host) Skills() (skills []plugin.Skill) {
+// A Skill is one of a plugin's.
+type Skill struct {
+	plugin.Skill
+	Plugin string
+}
+
+// Skills lists the plugins' skills for an agent, those of the program itself first.
+func (h *Host) Skills(agentID string) (skills []Skill) {
 	for _, skill := range h.current().skills.inOrder {
-		skills = append(skills, skill.value)
+		skills = append(skills, Skill{skill.value, skill.owner.id})
 	}
 	return skills
 }
+
+// An Edition stands for the plugins and the config in force. It compares equal until either changes.
+type Edition struct {
+	registry *registry
+	config   *Config
+}
+
+// Edition returns the present one.
+func (h *Host) Edition() Edition { return Edition{h.current(), h.config.Load()} }
 
 // webhookFor finds the exact path, or else the longest prefix.
 func (r *registry) webhookFor(requested string) (owned[plugin.Webhook], bool) {

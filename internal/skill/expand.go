@@ -11,7 +11,7 @@ import (
 
 var (
 	inlineCommand = text.Pattern("(^|[\\s(:])!(`[^`\n]+`)")
-	placeholder   = text.Pattern(`\{baseDir\}|\$\{CLAUDE_SKILL_DIR\}|\\?\$(?:ARGUMENTS\[\d{1,3}\]|\d+(?:[.,]\d+)?|[A-Za-z_]\w*)`)
+	placeholder   = text.Pattern(`\{baseDir\}|\$\{[\w.]+\}|\\?\$(?:ARGUMENTS\[\d{1,3}\]|\d+(?:[.,]\d+)?|[A-Za-z_]\w*)`)
 	usesZero      = text.Pattern(`\$0(?:[^\d.,]|[.,]\D|$)`)
 	quotedWord    = text.Pattern(`"([^"]*)"|'([^']*)'|(\S+)`)
 )
@@ -20,6 +20,8 @@ var (
 type Call struct {
 	// Dir fills {baseDir} and ${CLAUDE_SKILL_DIR}.
 	Dir string
+	// Vars fill any other ${NAME}.
+	Vars map[string]string
 	// Args is what was typed after the name.
 	Args string
 	// Names are the header's "arguments", which name the words of Args in order.
@@ -49,8 +51,10 @@ func (c Call) Expand(body string) string {
 			position = n - first
 		}
 		switch {
-		case strings.HasSuffix(written, "}"):
+		case written == "{baseDir}" || written == "${CLAUDE_SKILL_DIR}":
 			return cmp.Or(c.Dir, ".")
+		case strings.HasSuffix(written, "}"):
+			return cmp.Or(c.Vars[written[2:len(written)-1]], written)
 		case position < 0 && name != "$ARGUMENTS":
 			return written
 		case escaped:
