@@ -94,8 +94,12 @@ type Caller struct {
 	Channel    string `json:"channel,omitempty"`
 	AccountID  string `json:"accountId,omitempty"`
 	SenderID   string `json:"senderId,omitempty"`
+	// ChatID is the chat's id on its channel or, where there is none, the conversation's name.
+	ChatID string `json:"chatId,omitempty"`
 	// Owner is true for the person who runs the gateway.
 	Owner bool `json:"owner,omitempty"`
+	// Control is true for the owner, and in the chats of control_chat_ids.
+	Control bool `json:"control,omitempty"`
 	// Plugin is set for a turn that a plugin started, which has only that plugin's tools.
 	Plugin string `json:"plugin,omitempty"`
 }

@@ -181,6 +181,6 @@ type Target struct {
 // Owner locates a conversation of the owner's, as all who hold the token count as the owner.
 func (t Target) Owner(sessions *session.Manager, channel string) (plugin.Caller, error) {
 	caller, err := sessions.Config().Locate(t.AgentID, t.SessionKey)
-	caller.Channel, caller.SenderID, caller.Owner = channel, "owner", true
+	caller.Channel, caller.SenderID, caller.Owner, caller.Control = channel, "owner", true, true
 	return caller, err
 }

@@ -34,14 +34,15 @@ const (
 
 // Settings is the whole config. Each part declares its own section.
 type Settings struct {
-	Gateway  serverSettings         `json:"gateway"`
-	Models   llm.Settings           `json:"models"`
-	Agents   session.Settings       `json:"agents"`
-	Tools    toolSettings           `json:"tools"`
-	Plugins  host.Settings          `json:"plugins"`
-	Channels map[string]config.Tree `json:"channels"`
-	Store    storeSettings          `json:"store"`
-	Messages struct {
+	Gateway        serverSettings         `json:"gateway"`
+	Models         llm.Settings           `json:"models"`
+	Agents         session.Settings       `json:"agents"`
+	Tools          toolSettings           `json:"tools"`
+	Plugins        host.Settings          `json:"plugins"`
+	Channels       map[string]config.Tree `json:"channels"`
+	Store          storeSettings          `json:"store"`
+	ControlChatIDs []any                  `json:"control_chat_ids"`
+	Messages       struct {
 		TTS llm.SpeechSettings `json:"tts"`
 	} `json:"messages"`
 	Notifications noticeSettings `json:"notifications"`
@@ -118,8 +119,9 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	}
 	g.redactor.AddLikely(rules.Token)
 	plugins := g.hostConfig(loaded, roster, global)
+	controlChats, unclear := session.ReadControlChats(settings.ControlChatIDs, channels)
 	sessions := &session.Config{
-		Roster: roster, Channels: channels,
+		Roster: roster, Channels: channels, ControlChats: controlChats,
 		Models: llm.NewRouter(settings.Models, g.vault.Getenv, g.host.Provider),
 	}
 	listen, err := g.port.prepare(address)
@@ -128,6 +130,9 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	}
 	return func() {
 		g.logLevel.Set(level)
+		for _, warning := range unclear {
+			g.log.Warn(warning)
+		}
 		for _, agent := range roster.Agents {
 			_ = os.MkdirAll(agent.Workspace, 0o700) // So that there is a place for AGENTS.md. A tool that needs it says what is wrong.
 		}
@@ -155,7 +160,7 @@ func (g *gateway) hostConfig(loaded config.Loaded[Settings], roster *session.Ros
 		agents[id] = config.Tree{"name": agent.Name, "workspace": agent.Workspace, "model": agent.Model}
 	}
 	sample, _ := roster.Locate("", "")
-	sample.Owner = true
+	sample.Owner, sample.Control = true, true
 	protected := []string{home.RealPath(string(g.options.Home))}
 	if file := home.RealPath(g.config.Path); !home.Contains(protected[0], file) {
 		protected = append(protected, file)

@@ -146,5 +146,5 @@ func (r *Roster) Locate(agentID, key string) (plugin.Caller, error) {
 		return plugin.Caller{}, badRequest("there is no agent %q%s; the agents are: %s",
 			text.Shorten(agentID, 100), text.Suggest(agentID, r.IDs()), strings.Join(r.IDs(), ", "))
 	}
-	return plugin.Caller{AgentID: agent.ID, Workspace: agent.Workspace, SessionKey: "agent:" + agent.ID + ":" + name}, nil
+	return plugin.Caller{AgentID: agent.ID, Workspace: agent.Workspace, SessionKey: "agent:" + agent.ID + ":" + name, ChatID: name}, nil
 }

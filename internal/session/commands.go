@@ -15,7 +15,7 @@ import (
 )
 
 // ReservedCommands are the names that no plugin may take.
-var ReservedCommands = []string{"new", "reset", "stop", "status", "help", "approve", "deny"}
+var ReservedCommands = []string{"new", "reset", "stop", "status", "help", "plugins", "approve", "deny"}
 
 // unblockers are taken however many messages wait, as they are how the waiting ends.
 var unblockers = []string{"stop", "approve", "deny"}
@@ -64,6 +64,8 @@ func (m *Manager) runCommand(ctx context.Context, request *Request, place *place
 		reply.Text, err = m.status(ctx, request.Caller, place)
 	case "approve", "deny":
 		reply.Text, err = m.decide(request.MayApprove, args, name == "approve")
+	case "plugins":
+		reply.Text, err = m.managePlugins(ctx, request.Caller, args)
 	case "help":
 		reply.Text = m.help(ctx, request.Caller)
 	default:
@@ -154,6 +156,9 @@ func (m *Manager) status(ctx context.Context, caller plugin.Caller, place *place
 
 func (m *Manager) help(ctx context.Context, caller plugin.Caller) string {
 	lines := []string{builtinHelp}
+	if caller.Control {
+		lines = append(lines, pluginsUsage)
+	}
 	for _, command := range m.Host.Commands(ctx) {
 		if caller.Owner || command.Public {
 			lines = append(lines, strings.TrimSuffix("/"+command.Name+" - "+command.Description, " - "))

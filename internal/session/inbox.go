@@ -49,11 +49,16 @@ func ReadChannels(sections map[string]config.Tree) (map[string]ChannelSettings, 
 	return channels, nil
 }
 
+func isID(id string) func(any) bool {
+	return func(listed any) bool { return strings.TrimSpace(fmt.Sprint(listed)) == id }
+}
+
+func (c ChannelSettings) names(peerID string) bool {
+	return slices.ContainsFunc(slices.Concat(c.AllowFrom, c.Paired), isID(peerID))
+}
+
 func (c ChannelSettings) admits(peerID string) bool {
-	is := func(id string) func(any) bool {
-		return func(listed any) bool { return strings.TrimSpace(fmt.Sprint(listed)) == id }
-	}
-	listed := slices.ContainsFunc(slices.Concat(c.AllowFrom, c.Paired), is(peerID)) || slices.ContainsFunc(c.AllowFrom, is("*"))
+	listed := c.names(peerID) || slices.ContainsFunc(c.AllowFrom, isID("*"))
 	return c.DMPolicy == "open" || c.DMPolicy != "disabled" && listed
 }
 
@@ -92,6 +97,7 @@ func (in *Inbox) Receive(ctx context.Context, channel, accountID, peerID, conten
 		return "", err
 	}
 	caller.Channel, caller.AccountID, caller.SenderID = channel, accountID, peerID
+	caller.ChatID, caller.Control = peerID, cfg.ControlChats[chat{channel, peerID}]
 	return in.Manager.answer(ctx, caller, content)
 }
 

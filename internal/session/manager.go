@@ -42,8 +42,9 @@ var (
 // Config is what the manager takes from the gateway's config.
 type Config struct {
 	*Roster
-	Models   *llm.Router
-	Channels map[string]ChannelSettings
+	Models       *llm.Router
+	Channels     map[string]ChannelSettings
+	ControlChats ControlChats
 }
 
 // A Request is a message to an agent.
