@@ -17,43 +17,43 @@ import (
 type args map[string]any
 
 // A workspace is a folder and the tools that work in it.
-type workspace struct {
+type desk struct {
 	plugin.API
 	t     *testing.T
 	dir   string
 	tools map[string]plugin.Tool
 }
 
-func newWorkspace(t *testing.T) *workspace {
-	w := &workspace{t: t, dir: filepath.Join(t.TempDir(), "workspace"), tools: map[string]plugin.Tool{}}
+func newWorkspace(t *testing.T) *desk {
+	w := &desk{t: t, dir: filepath.Join(t.TempDir(), "workspace"), tools: map[string]plugin.Tool{}}
 	w.must(os.Mkdir(w.dir, 0o700))
 	w.must(new(Plugin).Register(w))
 	return w
 }
 
-func (w *workspace) RegisterTool(tool plugin.Tool) { w.tools[tool.Name] = tool }
+func (w *desk) RegisterTool(tool plugin.Tool) { w.tools[tool.Name] = tool }
 
-func (w *workspace) must(err error) {
+func (w *desk) must(err error) {
 	w.t.Helper()
 	if err != nil {
 		w.t.Fatal(err)
 	}
 }
 
-func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }
+func (w *desk) path(name string) string { return filepath.Join(w.dir, name) }
 
-func (w *workspace) put(name, content string) {
+func (w *desk) put(name, content string) {
 	w.must(os.WriteFile(w.path(name), []byte(content), 0o600))
 }
 
-func (w *workspace) get(name string) string {
+func (w *desk) get(name string) string {
 	data, err := os.ReadFile(w.path(name))
 	w.must(err)
 	return string(data)
 }
 
 // call returns a tool's text, the type of its image, or its error.
-func (w *workspace) call(name string, given args) string {
+func (w *desk) call(name string, given args) string {
 	data, _ := json.Marshal(given)
 	result, err := w.tools[name].Run(w.t.Context(), plugin.ToolCall{Args: data, Caller: plugin.Caller{Workspace: w.dir}})
 	if err != nil {
@@ -62,7 +62,7 @@ func (w *workspace) call(name string, given args) string {
 	return result.Content.Text() + result.Content[0].MimeType
 }
 
-func (w *workspace) want(name string, given args, part string) {
+func (w *desk) want(name string, given args, part string) {
 	w.t.Helper()
 	if got := w.call(name, given); !strings.Contains(got, part) {
 		w.t.Errorf("%s %v: got %.200q, want %q", name, given, got, part)

@@ -3,25 +3,23 @@ package files
 import (
 	"bufio"
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/workspace"
 	"github.com/chela-gateway/chela/plugin"
 )
 
 const (
-	pageLines     = 2000
-	pageBytes     = 50 << 10
-	maxImageBytes = 3 << 20
-	maxEntries    = 1000
+	pageLines  = 2000
+	pageBytes  = 50 << 10
+	maxEntries = 1000
 )
 
 type readArgs struct {
@@ -33,20 +31,14 @@ type readArgs struct {
 func (a readArgs) path() string { return a.Path }
 
 func read(root *os.Root, path string, args readArgs) (plugin.Content, error) {
-	file, info, err := openRegular(root, path)
+	file, info, err := workspace.OpenRegular(root, path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	in := bufio.NewReader(file)
-	start, _ := in.Peek(512)
-	switch kind := http.DetectContentType(start); kind {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		if info.Size() > maxImageBytes {
-			return nil, fmt.Errorf("%s is an image of over %d MiB", path, maxImageBytes>>20)
-		}
-		data, err := io.ReadAll(in)
-		return plugin.Content{{Type: plugin.PartImage, MimeType: kind, Data: base64.StdEncoding.EncodeToString(data)}}, err
+	if image, err := workspace.ReadImage(path, in); !errors.Is(err, workspace.ErrNoImage) {
+		return image, err
 	}
 	page, err := readPage(bufio.NewReaderSize(text.NewReader(in), pageBytes), max(args.Offset, 1), cmp.Or(args.Limit, pageLines))
 	if strings.ContainsRune(page, 0) {

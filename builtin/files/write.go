@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/workspace"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -25,10 +25,7 @@ func (a writeArgs) path() string { return a.Path }
 func (p *Plugin) write(root *os.Root, path string, args writeArgs) (plugin.Content, error) {
 	p.changing.Lock()
 	defer p.changing.Unlock()
-	if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	return plugin.Text(fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), path)), replace(root, path, []byte(args.Content))
+	return plugin.Text(fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), path)), workspace.Replace(root, path, strings.NewReader(args.Content))
 }
 
 type editArgs struct {
@@ -56,7 +53,7 @@ func (p *Plugin) edit(root *os.Root, path string, args editArgs) (plugin.Content
 	case at != strings.LastIndex(content, args.OldText):
 		return nil, fmt.Errorf("oldText occurs more than once in %s; include more of the text around it", path)
 	}
-	return plugin.Text("Edited " + path + "."), replace(root, path, []byte(strings.Replace(content, args.OldText, args.NewText, 1)))
+	return plugin.Text("Edited " + path + "."), workspace.Replace(root, path, strings.NewReader(strings.Replace(content, args.OldText, args.NewText, 1)))
 }
 
 // withLineEndsOf suits an edit to the file, since a model writes \n whatever the file has.
@@ -73,7 +70,7 @@ func (a editArgs) withLineEndsOf(content string) editArgs {
 
 // readForEdit keeps the file's bytes as they are, so that an edit changes nothing else.
 func readForEdit(root *os.Root, path string) (string, error) {
-	file, info, err := openRegular(root, path)
+	file, info, err := workspace.OpenRegular(root, path)
 	if err != nil {
 		return "", err
 	}

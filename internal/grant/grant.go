@@ -29,6 +29,7 @@ const (
 	Agent        Grant = "agent"
 	Env          Grant = "env"
 	Provider     Grant = "provider"
+	Google       Grant = "google"
 	Host         Grant = "host"
 )
 
@@ -45,10 +46,11 @@ var meanings = map[Grant]string{
 	Agent:          "call the model or text-to-speech and start turns, with no more than its own rights",
 	Env + ":":      "read your secret or variable %s",
 	Provider + ":": "read your API key for %s",
+	Google:         "act as you in your Google account",
 	Host:           "use your files, programs and network with no sandbox",
 }
 
-const forms = "net, net:HOST:PORT, listen:PORT, workspace, read:PATH, write:PATH, exec, conversation, agent, env:NAME, provider:NAME, host"
+const forms = "net, net:HOST:PORT, listen:PORT, workspace, read:PATH, write:PATH, exec, conversation, agent, env:NAME, provider:NAME, google, host"
 
 var validName = text.Pattern(`^[A-Za-z_][\w.-]{0,127}$`)
 
@@ -132,7 +134,7 @@ func (g Grant) Meaning() string {
 // NeedsNaming reports whether only `plugins grant` gives it, and no blanket yes.
 func (g Grant) NeedsNaming() bool {
 	switch kind, argument := g.Split(); kind {
-	case Env, Provider, Host, Read, Write:
+	case Env, Provider, Google, Host, Read, Write:
 		return true
 	case Net:
 		return argument != "" && egress.NeedsNaming(argument)

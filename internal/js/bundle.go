@@ -35,9 +35,11 @@ type Bundle struct {
 
 // Sources say what to bundle, and where to keep the result.
 type Sources struct {
-	Label    string
-	Root     string
-	Entries  []string
+	Label   string
+	Root    string
+	Entries []string
+	// Script builds the one entry as a plain script, which imports nothing.
+	Script   bool
 	CacheDir string
 	// WantEngine, if set, overrides the choice of engine.
 	WantEngine string
@@ -48,7 +50,7 @@ func Build(ctx context.Context, sources Sources) (*Bundle, error) {
 	if !slices.Contains([]string{"", Embedded, Node}, sources.WantEngine) {
 		return nil, fmt.Errorf("there is no engine %q; choose %q or %q", sources.WantEngine, Embedded, Node)
 	}
-	output, err := runBundler(ctx, sources.Label, bundler.Request{Root: sources.Root, Entries: sources.Entries, Engine: sources.WantEngine})
+	output, err := runBundler(ctx, sources.Label, bundler.Request{Root: sources.Root, Entries: sources.Entries, Script: sources.Script, Engine: sources.WantEngine})
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +65,9 @@ func Build(ctx context.Context, sources Sources) (*Bundle, error) {
 
 // reasonFor completes "it runs on this engine because".
 func reasonFor(sources Sources, output bundler.Output) string {
+	if sources.Script {
+		return "its format has no other"
+	}
 	if sources.WantEngine != "" {
 		return "the config says so"
 	}
@@ -77,7 +82,7 @@ func (b *Bundle) file(extension string) string { return filepath.Join(b.CacheDir
 
 // IsOf reports whether this build of Chela made the bundle from those sources.
 func (b *Bundle) IsOf(sources Sources) bool {
-	return b != nil && b.BuildID == BuildID() && b.Root == sources.Root && b.CacheDir == sources.CacheDir && b.WantEngine == sources.WantEngine && slices.Equal(b.Entries, sources.Entries)
+	return b != nil && b.BuildID == BuildID() && b.Root == sources.Root && b.Script == sources.Script && b.CacheDir == sources.CacheDir && b.WantEngine == sources.WantEngine && slices.Equal(b.Entries, sources.Entries)
 }
 
 // Unchanged reads the sources again. It goes by content, as packages and copies often keep their timestamps.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"regexp"
@@ -41,6 +42,8 @@ type Reach struct {
 	Furnish func() error
 	// Node is the program that the owner chose for the Node engine. Empty means the one on PATH.
 	Node string
+	// Services are what a script has in place of files and programs.
+	Services map[string]rpc.Handler
 }
 
 // Program prepares a bundle to run.
@@ -97,7 +100,13 @@ func (p *Program) Services() (map[string]rpc.Handler, func()) {
 	if p.bundle.Engine == Node {
 		return p.nodeServices()
 	}
-	web, disk, programs := fetch.New(p.reach.Transport), files.New(p.reach.Access), spawn.New(p.reach.Access)
+	web := fetch.New(p.reach.Transport)
+	if p.bundle.Script {
+		handlers := web.Handlers()
+		maps.Copy(handlers, p.reach.Services)
+		return handlers, web.Close
+	}
+	disk, programs := files.New(p.reach.Access), spawn.New(p.reach.Access)
 	handlers, furnish := web.Handlers(), sync.OnceValue(p.reach.Furnish)
 	for _, service := range []map[string]rpc.Handler{disk.Handlers(), programs.Handlers()} {
 		for method, handle := range service {

@@ -27,6 +27,8 @@ type Request struct {
 	Root string
 	// Entries are absolute paths.
 	Entries []string
+	// Script asks for the one entry as a plain script.
+	Script bool
 	// Engine is the one to build for. If it is empty, a plugin's imports decide.
 	Engine string
 }
@@ -68,6 +70,8 @@ func Build(request Request) (Output, error) {
 		return buildNodeGuest()
 	case request.Root == "":
 		return buildGuest()
+	case request.Script:
+		return buildScript(request)
 	case request.Engine == "":
 		return buildForEither(request)
 	}

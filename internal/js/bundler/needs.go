@@ -34,6 +34,18 @@ func importOf(modules string) string {
 func needsOf(code string) grant.Set {
 	code = withoutFiles(code, "^"+guestScheme+"(modules|openclaw)/") // Our stand-ins mention much that a plugin does not use.
 	own := withoutFiles(code, "(^|/)node_modules/")
+	needs := needsShown(signs, code, own)
+	// Packages check many variables in passing; those show up if they are really read.
+	for _, match := range regexp.MustCompile(variable).FindAllStringSubmatch(own, -1) {
+		if need, matters := grant.ForVariable(match[1] + match[2]); matters {
+			needs = append(needs, need)
+		}
+	}
+	return grant.NewSet(needs)
+}
+
+// needsShown gives the needs whose signs are in code, and the local addresses that it names. own is the part that is no package's.
+func needsShown(signs map[grant.Grant]string, code, own string) grant.Set {
 	var needs grant.Set
 	for need, sign := range signs {
 		if regexp.MustCompile(sign).MatchString(code) {
@@ -48,13 +60,7 @@ func needsOf(code string) grant.Set {
 			}
 		}
 	}
-	// Packages check many variables in passing; those show up if they are really read.
-	for _, match := range regexp.MustCompile(variable).FindAllStringSubmatch(own, -1) {
-		if need, matters := grant.ForVariable(match[1] + match[2]); matters {
-			needs = append(needs, need)
-		}
-	}
-	return grant.NewSet(needs)
+	return needs
 }
 
 // withoutFiles leaves out of a bundle the files whose names match.

@@ -21,6 +21,9 @@ import (
 // BundleName is the bundle's module name, and so its name in stack traces.
 const BundleName = "chela:plugin"
 
+// ScriptBanner starts a bundle that is a plain script, and not a module.
+const ScriptBanner = "// chela:script"
+
 // Boot writes what a new engine process first reads.
 func Boot(stdin io.Writer, guest, bundle []byte) error {
 	_, err := stdin.Write(appendFrames(nil, guest, bundle))
@@ -41,6 +44,7 @@ func readFrame(in io.Reader) ([]byte, error) {
 type engine struct {
 	vm         *quickjs.VM
 	guest      []byte
+	bundle     []byte
 	alarm      *time.Timer
 	rejections *rejections
 	allocator  allocator
@@ -88,7 +92,7 @@ func start(guest, bundle []byte) (*engine, error) {
 		return string(bundle) + "\nawait 0", nil
 	}, nil)
 
-	e := &engine{vm: vm, guest: guest, alarm: time.NewTimer(0), rejections: &rejections{}, allocator: limitHeap(vm)}
+	e := &engine{vm: vm, guest: guest, bundle: bundle, alarm: time.NewTimer(0), rejections: &rejections{}, allocator: limitHeap(vm)}
 	if err := e.registerNatives(); err != nil {
 		return nil, err
 	}

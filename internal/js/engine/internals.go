@@ -29,6 +29,26 @@ func runtimeOf(vm *quickjs.VM) (*libc.TLS, uintptr) {
 	return (*libc.TLS)(runtime.FieldByName("tls").UnsafePointer()), uintptr(runtime.FieldByName("cRuntime").Uint())
 }
 
+func contextOf(vm *quickjs.VM) uintptr {
+	return uintptr(reflect.ValueOf(vm).Elem().FieldByName("cContext").Uint())
+}
+
+// evalNamed runs a global script whose stack frames have a name of their own. It gives what was thrown, or undefined.
+func evalNamed(vm *quickjs.VM, name, source string) (thrown quickjs.Value, err error) {
+	tls, _ := runtimeOf(vm)
+	both, err := libc.CString(source + "\x00" + name)
+	if err != nil {
+		return quickjs.UndefinedValue, err
+	}
+	defer libc.Xfree(tls, both)
+	result := borrow(vm, lib.XJS_Eval(tls, contextOf(vm), both, lib.Tsize_t(len(source)), both+uintptr(len(source))+1, quickjs.EvalGlobal))
+	result.Free()
+	if lib.XJS_HasException(tls, contextOf(vm)) == 0 {
+		return quickjs.UndefinedValue, nil
+	}
+	return borrow(vm, lib.XJS_GetException(tls, contextOf(vm))), nil
+}
+
 // stripSource keeps source text out of what the VM compiles. Otherwise each
 // function carries its own, with that of every function inside it.
 func stripSource(vm *quickjs.VM) {
@@ -89,7 +109,7 @@ func beforeGrowth(vm *quickjs.VM, notice func()) allocator {
 func memoryOf(buffer quickjs.Value) []byte {
 	vm := buffer.VM()
 	tls, _ := runtimeOf(vm)
-	context := uintptr(reflect.ValueOf(vm).Elem().FieldByName("cContext").Uint())
+	context := contextOf(vm)
 	size := tls.Alloc(8)
 	defer tls.Free(8)
 	data := lib.XJS_GetArrayBuffer(tls, context, size, (*rawValue)(unsafe.Pointer(&buffer)).v)

@@ -29,6 +29,8 @@ func (e *engine) registerNatives() error {
 		"exit":     exit,
 		"now":      now,
 
+		"bundleIsScript": e.bundleIsScript,
+
 		"system":   system,
 		"hostname": hostname,
 		"release":  release,
@@ -57,6 +59,7 @@ func (e *engine) registerNatives() error {
 	return errors.Join(
 		e.vm.RegisterFunc(nativePrefix+"watchRejections", e.rejections.watch, false),
 		e.vm.RegisterFunc(nativePrefix+"runScript", e.runScript, false),
+		e.vm.RegisterFunc(nativePrefix+"runBundle", e.runBundle, false),
 		e.vm.RegisterFunc(nativePrefix+"takeLineInto", e.takeLineInto, false),
 		e.vm.RegisterFunc(nativePrefix+"decodeText", decodeText, false),
 	)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -58,3 +59,12 @@ func runScript(vm *quickjs.VM, guest []byte, wanted string) (quickjs.Value, erro
 }
 
 func (e *engine) runScript(name string) (quickjs.Value, error) { return runScript(e.vm, e.guest, name) }
+
+func (e *engine) bundleIsScript([]any) (any, error) {
+	return bytes.HasPrefix(e.bundle, []byte(ScriptBanner)), nil
+}
+
+// runBundle runs a bundle that is a plain script, and gives what it threw, or undefined.
+func (e *engine) runBundle() (quickjs.Value, error) {
+	return evalNamed(e.vm, BundleName, string(e.bundle))
+}

@@ -1,6 +1,7 @@
 // The guest's entry point on the embedded engine.
 
 import { gateway } from "./gateway.ts";
+import { native } from "./native.ts";
 import { attachTerminal, builtin, installNodeGlobals, requireIn, setEnv } from "./node/index.ts";
 import { serveOpenClaw } from "./openclaw/serve.ts";
 import { attached } from "./terminal.ts";
@@ -23,7 +24,8 @@ const engine = {
   },
 };
 
-serveOpenClaw(gateway, engine);
+if (native.bundleIsScript()) require<typeof import("./oneclaw/serve.ts")>("./oneclaw/serve.ts").serveOneClaw();
+else serveOpenClaw(gateway, engine);
 
 // What the engine's event loop calls, and the bundle's stand-ins for Node's modules.
 Object.defineProperty(globalThis, "__chela", {

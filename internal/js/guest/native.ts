@@ -15,6 +15,10 @@ interface Natives {
   setAlarm(milliseconds: number): void;
   /** Runs a file that was compiled apart from the main script, which gives its CommonJS body. */
   runScript(file: string): [body: ModuleBody, failure: string | null];
+  /** Tells a OneClaw plugin's plain script from a module. */
+  bundleIsScript(): boolean;
+  /** Runs that script in the global scope. */
+  runBundle(): [thrown: unknown, failure: string | null];
   exit(code: number, lastWords: string): never;
   /** Milliseconds since the process began, on the monotonic clock. */
   now(): number;

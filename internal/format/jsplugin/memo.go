@@ -1,4 +1,4 @@
-package openclaw
+package jsplugin
 
 import (
 	"encoding/json"
