@@ -15,6 +15,8 @@ type ToolSpec struct {
 	Description string `json:"description"`
 	// Schema is the JSON Schema of the arguments. Empty means any object.
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// Relayed marks a tool that another Chela gateway offers. It is not offered on over MCP, which could go round without end.
+	Relayed bool `json:"relayed,omitempty"`
 }
 
 // A Tool is something that an agent can call.

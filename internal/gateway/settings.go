@@ -20,6 +20,7 @@ import (
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/httpapi"
 	"github.com/chela-gateway/chela/internal/llm"
+	"github.com/chela-gateway/chela/internal/mcpclient"
 	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
@@ -39,6 +40,7 @@ type Settings struct {
 	Agents         session.Settings       `json:"agents"`
 	Tools          toolSettings           `json:"tools"`
 	Plugins        host.Settings          `json:"plugins"`
+	MCP            mcpclient.Settings     `json:"mcp"`
 	Channels       map[string]config.Tree `json:"channels"`
 	Store          storeSettings          `json:"store"`
 	ControlChatIDs []any                  `json:"control_chat_ids"`
@@ -173,6 +175,7 @@ func (g *gateway) hostConfig(loaded config.Loaded[Settings], roster *session.Ros
 		Provider:     providerView(settings.Models, g.vault.Getenv),
 		AskTimeout:   secondsOr(settings.Tools.AskTimeoutSeconds, defaultAskTimeout),
 		Plugins:      settings.Plugins,
+		Declared:     settings.MCP.Plugins(string(g.options.Home), loaded.Unset),
 		Unset:        loaded.Unset,
 		BaseDir:      string(g.options.Home),
 		Policies:     policies,

@@ -23,6 +23,7 @@ type Origin string
 // The origins, in the order in which they claim an id.
 const (
 	OriginCompiled Origin = "compiled"
+	OriginDeclared Origin = "declared"
 	OriginPath     Origin = "path"
 	OriginLink     Origin = "link"
 	OriginHome     Origin = "home"
@@ -44,6 +45,7 @@ type source struct {
 
 	compiled plugin.Plugin
 	bundled  bool
+	declared Declared
 }
 
 // read asks each format about a path. The id falls back on the folder's name.
@@ -96,6 +98,9 @@ func (h *Host) discover(cfg *Config) *discovery {
 	d := &discovery{host: h, byID: map[string]int{}, byDir: map[string]bool{}, remembered: map[string]source{}}
 	for i, compiled := range slices.Concat(h.options.Bundled, h.options.Compiled) {
 		d.add(source{Manifest: Manifest{ID: compiled.ID()}, origin: OriginCompiled, compiled: compiled, bundled: i < len(h.options.Bundled)})
+	}
+	for _, declared := range cfg.Declared {
+		d.add(declared.source())
 	}
 	for _, written := range cfg.Plugins.Load.Paths {
 		d.addLoadPath(cfg.BaseDir, written)

@@ -17,6 +17,8 @@ var (
 	ErrNotThisFormat = errors.New("not a plugin of this format")
 	// ErrNotProbed is how a [Format] declines to run code that [Spec.Probe] does not allow.
 	ErrNotProbed = errors.New("its code has not run yet")
+	// ErrStarting is wrapped by the health of a [SlowStarter] that is not ready yet.
+	ErrStarting = errors.New("is still starting")
 )
 
 // A Format turns one kind of foreign plugin into a [plugin.Plugin]. Past it,
@@ -92,6 +94,12 @@ type Spec struct {
 	Serving bool
 	// Reregister has the host call Register again, for a plugin whose offer changed.
 	Reregister func()
+}
+
+// A SlowStarter goes on starting after Register, so that no chat waits for it, and then has itself registered again.
+type SlowStarter interface {
+	// Await returns once that is done, or is not worth waiting for.
+	Await(ctx context.Context)
 }
 
 // Supervised is a plugin that can break after it has loaded.

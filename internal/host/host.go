@@ -46,6 +46,8 @@ type Options struct {
 	Ask func(ctx context.Context, call plugin.ToolCall, reason string, limit time.Duration) error
 	// Notify tells the owner, in a plugin's name.
 	Notify func(source, title, text string)
+	// Changed hears that what the plugins offer may have changed. It must not block.
+	Changed func()
 	// Audit records an entry about a plugin.
 	Audit func(kind, pluginID, detail string)
 
@@ -108,6 +110,9 @@ type Host struct {
 // New makes a host with no plugins. [Host.Configure] loads them.
 func New(options Options) (*Host, error) {
 	h := &Host{options: options, loaders: make(chan struct{}, 2*runtime.NumCPU()), slots: map[string]*slot{}, registeredChannels: map[string][]string{}}
+	if options.Changed == nil {
+		h.options.Changed = func() {}
+	}
 	h.homes = home.RealPath(options.Home.Homes())
 	err := options.Arrivals.Arrivals(&h.arrivals)
 	if err != nil || !options.Serving {
@@ -124,6 +129,7 @@ func (h *Host) Configure(cfg *Config) {
 	before := h.config.Swap(cfg)
 	h.publicChanged = h.publicChanged || before != nil && !reflect.DeepEqual(before.Public, cfg.Public)
 	h.rescan()
+	h.options.Changed()
 }
 
 // Config returns the config in force.

@@ -207,6 +207,7 @@ func (h *Host) reregister(id string) {
 
 // replaced runs after a swap: the old version's services stop before the new one's start.
 func (h *Host) replaced(old, next *record) {
+	h.options.Changed()
 	if next != nil && len(next.channels) > 0 {
 		h.noteChannels(next)
 	}

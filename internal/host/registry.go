@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/hook"
@@ -193,6 +194,12 @@ func (h *Host) Await(ctx context.Context, ids ...string) {
 	}
 	h.mu.Unlock()
 	h.wait(ctx, ids, true)
+	for _, r := range h.current().records {
+		if slow, ok := r.plugin.(SlowStarter); ok && (len(ids) == 0 || slices.Contains(ids, r.id)) {
+			slow.Await(ctx)
+			h.wait(ctx, []string{r.id}, true)
+		}
+	}
 }
 
 // awaitEdit makes a call that follows a save run the new code. It also waits

@@ -46,8 +46,9 @@ type Entry struct {
 
 // Config is all that the host takes from the gateway's config.
 type Config struct {
-	Plugins Settings
-	Unset   config.Unsets
+	Plugins  Settings
+	Declared []Declared
+	Unset    config.Unsets
 	// BaseDir is where relative paths start.
 	BaseDir string
 	// Workspaces are the agents', the default one's first, and Protected is the
@@ -100,6 +101,7 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 	}
 	w.channels = shared.channelsOf(c, found.ID)
 	w.config = w.WithSecrets(w.entry.Config, secrets)
+	w.declared.applyTo(&w)
 
 	var grantErr error
 	w.given, grantErr = c.givenTo(w)
@@ -120,7 +122,7 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 		w.err = cmp.Or(w.err, c.Unset.Under("channels", channel))
 	}
 
-	fingerprint, _ := json.Marshal([]any{w.dir, w.Manifest, w.entry, w.leftOut, w.config, w.env, w.providers, w.channels, c.Plugins.NodePath, w.neighbours, c.Workspaces, w.off, fmt.Sprint(w.err)})
+	fingerprint, _ := json.Marshal([]any{w.dir, w.declared.Digest, w.Manifest, w.entry, w.leftOut, w.config, w.env, w.providers, w.channels, c.Plugins.NodePath, w.neighbours, c.Workspaces, w.off, fmt.Sprint(w.err)})
 	w.fingerprint = string(fingerprint)
 	return w
 }

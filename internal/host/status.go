@@ -173,8 +173,12 @@ func (s slot) report(clashes []string) Report {
 func (s slot) summary() Report {
 	report := Report{ID: s.id, Status: s.status, Cause: s.err}
 	if s.live != nil {
-		if supervised, ok := s.live.plugin.(Supervised); ok && supervised.Health() != nil {
-			report.Status, report.Cause = StatusFailed, errors.Join(s.err, supervised.Health())
+		if supervised, ok := s.live.plugin.(Supervised); ok {
+			if trouble := supervised.Health(); errors.Is(trouble, ErrStarting) {
+				report.Status = StatusPending
+			} else if trouble != nil {
+				report.Status, report.Cause = StatusFailed, errors.Join(s.err, trouble)
+			}
 		}
 	}
 	if report.Cause != nil {
