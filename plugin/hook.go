@@ -118,8 +118,10 @@ type ToolEvent struct {
 	CallID string `json:"callId"`
 	Name   string `json:"name"`
 	// Plugin is the id of the tool's plugin.
-	Plugin string          `json:"plugin"`
-	Args   json.RawMessage `json:"args"`
+	Plugin string `json:"plugin"`
+	// Group is set for Chela's own tools.
+	Group string          `json:"group,omitempty"`
+	Args  json.RawMessage `json:"args"`
 	// Ask, if a guard sets it, has the owner approve the call, and says why. No later guard can clear it.
 	Ask string `json:"ask,omitempty"`
 

@@ -102,7 +102,7 @@ func (a *app) root() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.gatewayCommand(), a.agentCommand(), a.chatCommand(), a.pluginsCommand(), a.toolsCommand(),
+	root.AddCommand(a.gatewayCommand(), a.agentCommand(), a.chatCommand(), a.pluginsCommand(), a.toolsCommand(), a.hooksCommand(),
 		a.modelsCommand(), a.channelsCommand(), a.secretsCommand(), a.approvalsCommand(), a.auditCommand(), a.doctorCommand(), a.logsCommand())
 	a.addPluginHelp(root)
 	return root

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 	"gopkg.in/natefinch/lumberjack.v2"
 
+	"github.com/chela-gateway/chela/builtin/eventlog"
 	"github.com/chela-gateway/chela/builtin/files"
 	"github.com/chela-gateway/chela/builtin/shell"
 	"github.com/chela-gateway/chela/builtin/skills"
@@ -83,22 +84,23 @@ type gateway struct {
 	logLevel slog.LevelVar
 	logFile  io.Closer
 
-	redactor redact.Set
-	store    *store.Store
-	storeURL string
-	database store.Server
-	runsLock *flock.Flock
-	vault    *vault.Vault
-	desk     approval.Desk
-	config   *config.Live[Settings]
-	guard    *access.Guard
-	host     *host.Host
-	sessions *session.Manager
-	inbox    *session.Inbox
-	voice    atomic.Pointer[voice]
-	socket   *wire.Server
-	http     *httpapi.API
-	server   *http.Server
+	redactor   redact.Set
+	store      *store.Store
+	storeURL   string
+	database   store.Server
+	runsLock   *flock.Flock
+	vault      *vault.Vault
+	desk       approval.Desk
+	config     *config.Live[Settings]
+	guard      *access.Guard
+	host       *host.Host
+	sessions   *session.Manager
+	inbox      *session.Inbox
+	adminHooks atomic.Pointer[adminHooks]
+	voice      atomic.Pointer[voice]
+	socket     *wire.Server
+	http       *httpapi.API
+	server     *http.Server
 
 	ownersChat atomic.Pointer[noticeSettings]
 }
@@ -159,7 +161,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.host, err = host.New(host.Options{
 		Home:     state,
 		Formats:  []host.Format{openclaw.New(js.NewRuntime(state.Cache()))},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, web.Fetch{}, web.Search{}, &skills.Plugin{List: func(agentID string) []host.Skill { return g.host.Skills(agentID) }}},
+		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &skills.Plugin{List: func(agentID string) []host.Skill { return g.host.Skills(agentID) }}},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{
@@ -199,7 +201,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	models := &api.Models{Terminals: terminals, Sessions: g.sessions, Settings: g.config, Vault: g.vault, Audit: g.audit}
 	channels := &api.Channels{Host: g.host, Inbox: g.inbox, Settings: g.config, Audit: g.audit}
 	for _, part := range []api.Methods{
-		g.methods(), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
+		g.methods(), api.HookMethods(g.host), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
 	} {
 		maps.Copy(methods, part)
 	}
@@ -207,7 +209,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 
 	table := &api.Table{Methods: methods, Host: g.host, Redactor: &g.redactor, OnCall: oversight.Notice}
 	g.socket = &wire.Server{Table: table, Guard: g.guard, BeforeCall: g.config.Settle, Started: g.started}
-	g.http = &httpapi.API{Guard: g.guard, Host: g.host, Sessions: g.sessions, Tools: tools, WebSocket: g.socket, BeforeCall: g.config.Settle, Started: g.started}
+	g.http = &httpapi.API{Table: table, Guard: g.guard, Host: g.host, Sessions: g.sessions, Tools: tools, WebSocket: g.socket, BeforeCall: g.config.Settle, Started: g.started}
 	g.server = &http.Server{
 		Handler:           g.http.Handler(),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -238,6 +240,7 @@ func (g *gateway) close(reason string) error {
 	g.sessions.Close(working)
 	g.socket.Close(leaving, reason)
 	<-httpDone
+	g.adminHooks.Load().drain(leaving)
 	g.host.Close()
 	return errors.Join(g.store.Close(), g.runsLock.Close(), g.logFile.Close())
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/chela-gateway/chela/builtin/web"
 	"github.com/chela-gateway/chela/internal/access"
+	"github.com/chela-gateway/chela/internal/adminhook"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
@@ -55,8 +56,9 @@ type Settings struct {
 
 type toolSettings struct {
 	policy.Rules
-	TimeoutSeconds    float64 `json:"timeoutSeconds"`
-	AskTimeoutSeconds float64 `json:"askTimeoutSeconds"`
+	Hooks             []adminhook.Rule `json:"hooks"`
+	TimeoutSeconds    float64          `json:"timeoutSeconds"`
+	AskTimeoutSeconds float64          `json:"askTimeoutSeconds"`
 	Web               struct {
 		Search web.SearchSettings `json:"search"`
 	} `json:"web"`
@@ -121,6 +123,11 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	}
 	g.redactor.AddLikely(rules.Token)
 	plugins := g.hostConfig(loaded, roster, global)
+	adminHooks, err := g.compileAdminHooks(settings.Tools.Hooks, roster.IDs())
+	if err != nil {
+		return nil, err
+	}
+	plugins.AdminHooks, plugins.AdminLists = adminHooks.bus, adminhook.Lists(settings.Tools.Hooks)
 	controlChats, unclear := session.ReadControlChats(settings.ControlChatIDs, channels)
 	sessions := &session.Config{
 		Roster: roster, Channels: channels, ControlChats: controlChats,
@@ -144,6 +151,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 		g.ownersChat.Store(&settings.Notifications)
 		g.voice.Store(g.newVoice(loaded))
 		g.sessions.Configure(sessions)
+		g.adminHooks.Store(adminHooks)
 		g.host.Configure(plugins)
 		listen()
 	}, nil

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -21,20 +20,20 @@ const (
 	// DefaultTimeout is how long a handler may take, unless it asks for another time, up to MaxTimeout.
 	DefaultTimeout = 15 * time.Second
 	MaxTimeout     = 10 * time.Minute
-
-	// Last is the priority of the owner's own guards, which no plugin can have. They see a call as it will run.
-	Last = math.MinInt
 )
+
+// Admin stands in for a plugin's id in the hooks that the config declares. No plugin's id has its form.
+const Admin = "(config)"
 
 // maxBacklog is how many events a slow observer may fall behind before it misses some.
 const maxBacklog = 4096
 
-type role int
+type role string
 
 const (
-	observer role = iota + 1
-	modifier
-	guard
+	observer role = "observer"
+	modifier role = "modifier"
+	guard    role = "guard"
 )
 
 var roles = map[plugin.HookEvent]role{
@@ -65,9 +64,6 @@ var roles = map[plugin.HookEvent]role{
 	plugin.LLMOutput:          observer,
 }
 
-// Guards reports whether an event's hooks can deny it.
-func Guards(event plugin.HookEvent) bool { return roles[event] == guard }
-
 // Events lists the events that fire.
 func Events() []plugin.HookEvent { return slices.Sorted(maps.Keys(roles)) }
 
@@ -79,13 +75,33 @@ type Handler struct {
 	Priority int
 	Timeout  time.Duration
 	Run      plugin.HookHandler
+	// When, if set, passes over the events that are not for it.
+	When func(*plugin.Event) bool
+	// Background makes it an observer, whatever its event.
+	Background bool
 	// Failed hears of each failure that does not deny a call.
 	Failed func(error)
+
+	counts counters
 
 	mu      sync.Mutex
 	backlog []plugin.Event
 	// idle is nil, or closes when the backlog is done.
 	idle chan struct{}
+}
+
+func (h *Handler) owner() string {
+	if h.Plugin == Admin {
+		return "the config"
+	}
+	return "plugin " + h.Plugin
+}
+
+func (h *Handler) role() role {
+	if h.Background {
+		return observer
+	}
+	return roles[h.Event]
 }
 
 // A Bus is an immutable set of handlers.
@@ -102,8 +118,11 @@ func NewBus(handlers []*Handler) Bus {
 
 // Emit runs an event's handlers and leaves their changes in it. It fails only when a guard denies.
 func (b Bus) Emit(ctx context.Context, event *plugin.Event) error {
-	role := roles[event.Name]
 	for _, handler := range b[event.Name] {
+		if handler.When != nil && !handler.When(event) {
+			continue
+		}
+		role := handler.role()
 		if role == observer {
 			handler.enqueue(*event)
 			continue
@@ -115,7 +134,7 @@ func (b Bus) Emit(ctx context.Context, event *plugin.Event) error {
 				return nil
 			}
 		case role == guard:
-			return fmt.Errorf("hook %s of plugin %s: %w", handler.Name, handler.Plugin, err)
+			return fmt.Errorf("hook %s of %s: %w", handler.Name, handler.owner(), err)
 		case ctx.Err() == nil:
 			handler.Failed(err)
 		}
@@ -138,12 +157,13 @@ func adopt(event *plugin.Event, changed plugin.Event) {
 
 // call works on a copy, so that a handler that fails or is still running changes nothing.
 func (h *Handler) call(ctx context.Context, event plugin.Event) (plugin.Event, error) {
-	span := trace.Step(ctx, trace.Hook, h.Plugin+"/"+h.Name)
+	began, span := time.Now(), trace.Step(ctx, trace.Hook, h.Plugin+"/"+h.Name)
 	changed, err := isolate.Call(ctx, cmp.Or(h.Timeout, DefaultTimeout), func(ctx context.Context) (plugin.Event, error) {
 		err := h.Run(ctx, &event)
 		return event, err
 	})
 	span.End(err)
+	h.counts.note(began, err)
 	return changed, err
 }
 

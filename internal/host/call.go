@@ -93,24 +93,26 @@ func (h *Host) admit(t *tool, caller plugin.Caller, gates []Gate) (ask string, e
 	return verdict.Ask, nil
 }
 
-// guard runs the before-hooks, and returns the call as they left it.
+// guard runs the plugins' before-hooks and then the owner's, and returns the call as they left it.
 func (h *Host) guard(ctx context.Context, t *tool, call plugin.ToolCall, ask string) (plugin.ToolEvent, error) {
 	event := plugin.Event{Name: plugin.BeforeToolCall, Caller: call.Caller, Tool: t.event(call)}
 	event.Tool.Ask = ask
 	if err := h.Emit(ctx, &event); err != nil {
 		return event.Tool, failAt(StageGuard, "%s was blocked by %w", t.Name, err)
 	}
-	if event.Tool.Args = bytes.TrimSpace(event.Tool.Args); bytes.Equal(event.Tool.Args, call.Args) {
-		return event.Tool, nil
+	if event.Tool.Args = bytes.TrimSpace(event.Tool.Args); !bytes.Equal(event.Tool.Args, call.Args) {
+		if err := t.check(event.Tool.Args); err != nil {
+			return event.Tool, failAt(StageGuard, "a hook left invalid arguments for %s: %w", t.Name, err)
+		}
 	}
-	if err := t.check(event.Tool.Args); err != nil {
-		return event.Tool, failAt(StageGuard, "a hook left invalid arguments for %s: %w", t.Name, err)
+	if err := h.config.Load().AdminHooks.Emit(ctx, &event); err != nil {
+		return event.Tool, failAt(StageGuard, "%s was blocked by %w", t.Name, err)
 	}
 	return event.Tool, nil
 }
 
 func (t *tool) event(call plugin.ToolCall) plugin.ToolEvent {
-	return plugin.ToolEvent{CallID: call.ID, Name: t.Name, Plugin: t.owner.id, Args: call.Args}
+	return plugin.ToolEvent{CallID: call.ID, Name: t.Name, Plugin: t.owner.id, Group: t.Group, Args: call.Args}
 }
 
 func (h *Host) run(ctx context.Context, t *tool, call plugin.ToolCall) (plugin.Result, error) {

@@ -159,9 +159,6 @@ func (r *record) RegisterHook(event plugin.HookEvent, name string, priority int,
 
 func (r *record) AddHook(h plugin.Hook) {
 	event, name, run := h.Event, cmp.Or(h.Name, string(h.Event)), h.Run
-	if !r.bundled {
-		h.Priority = max(h.Priority, hook.Last+1)
-	}
 	listed := name
 	if r.compiled {
 		listed = string(event) // Its name is only a label.

@@ -12,6 +12,7 @@ import (
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/home"
+	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -59,6 +60,9 @@ type Config struct {
 	// Policies are by agent id.
 	Policies                map[string]policy.Policy
 	ToolTimeout, AskTimeout time.Duration
+	// AdminHooks run after the plugins' guards, and AdminLists are the tools that they name.
+	AdminHooks hook.Bus
+	AdminLists policy.Policy
 	// Public is the part of the config that every plugin may see.
 	Public config.Tree
 	// Provider gives a model provider's settings, key included, to a plugin that was granted them.

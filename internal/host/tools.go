@@ -229,7 +229,9 @@ func (h *Host) IdleRules() (idle []string) {
 	for name, owner := range r.promised {
 		subjects = append(subjects, policy.Tool{Name: name, Plugin: owner.id})
 	}
-	for _, rules := range h.config.Load().Policies {
+	cfg := h.config.Load()
+	idle = cfg.AdminLists.Idle(subjects)
+	for _, rules := range cfg.Policies {
 		idle = append(idle, rules.Idle(subjects)...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(idle)))

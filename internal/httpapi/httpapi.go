@@ -51,6 +51,7 @@ type API struct {
 	Host      *host.Host
 	Sessions  *session.Manager
 	Tools     *api.Tools
+	Table     *api.Table
 	WebSocket http.Handler
 	// BeforeCall runs ahead of each request.
 	BeforeCall func()
@@ -66,6 +67,8 @@ func (a *API) Handler() http.Handler {
 	private.HandleFunc("POST /v1/chat/completions", a.whenOpenAI(a.completions))
 	private.HandleFunc("GET /v1/models", a.whenOpenAI(a.models))
 	private.HandleFunc("GET /v1/models/{model...}", a.whenOpenAI(a.model))
+	private.HandleFunc("GET /api/{method...}", a.method)
+	private.HandleFunc("POST /api/{method...}", a.method)
 	private.HandleFunc("/plugins/{id}/", a.pluginRoute)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
