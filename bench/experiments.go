@@ -76,6 +76,9 @@ var experiments = []experiment{
 		{title: "One turn through the WebSocket", unit: ms},
 		{title: "One turn through the CLI, whole command", unit: ms},
 	}},
+	{"hooks", turnWithHooks, []row{
+		{title: "One turn through HTTP, with 20 hooks in a TypeScript plugin", unit: ms},
+	}},
 	{"large-result", largeResult, []row{
 		{title: "A 1 MB tool result", unit: ms},
 		{title: "A 10 MB tool result", unit: ms},

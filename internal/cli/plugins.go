@@ -101,6 +101,9 @@ func (a *app) describePlugin(report host.Report) {
 	for _, part := range partsOf(report) {
 		about.add("  "+part.noun+"s:", strings.Join(part.names, ", "))
 	}
+	if report.ToolTokens > 0 {
+		about.add("  cost:", fmt.Sprintf("about %d tokens for its tools, in each request that lists them", report.ToolTokens))
+	}
 	about.add("  error:", report.Error)
 	about.add("  warnings:", report.Warnings...)
 	a.table(about)

@@ -10,8 +10,11 @@ import (
 
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/toolbox"
 	"github.com/chela-gateway/chela/plugin"
 )
+
+const bytesPerToken = 4
 
 // Status is the state of a plugin in one word.
 type Status string
@@ -55,6 +58,8 @@ type Report struct {
 	Providers      []string `json:"providers"`
 	Routes         []string `json:"routes"`
 	Skills         []string `json:"skills"`
+	// ToolTokens is about what its tools add to a model request that lists them.
+	ToolTokens int `json:"toolTokens"`
 
 	// The rest is for callers in this process.
 	Manifest Manifest `json:"-"`
@@ -158,6 +163,9 @@ func (s slot) report(clashes []string) Report {
 		Channels:       namesOf(live.channels, func(s *service) string { return s.ID }),
 		Providers:      distinct(namesOf(live.providers, plugin.Provider.ID), namesOf(live.logins, func(l plugin.Login) string { return l.Provider })),
 		Routes:         distinct(live.routes, slices.DeleteFunc(namesOf(live.webhooks, func(w plugin.Webhook) string { return w.Path }), func(path string) bool { return path == "" })),
+	}
+	for _, t := range live.tools {
+		report.ToolTokens += toolbox.Size(t.ToolSpec) / bytesPerToken
 	}
 	for _, f := range live.factories {
 		report.Tools = append(report.Tools, f.Names...)
