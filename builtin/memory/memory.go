@@ -68,7 +68,7 @@ func isOwner(caller plugin.Caller) bool { return caller.Owner && caller.Plugin =
 func audienceOf(caller plugin.Caller) string {
 	parts := []string{caller.AgentID}
 	if !isOwner(caller) {
-		parts = append(parts, caller.SessionKey, caller.Channel, caller.SenderID, caller.Plugin)
+		parts = append(parts, caller.SessionKey, caller.Channel, caller.ChatID, caller.SenderID, caller.Plugin)
 	}
 	audience, _ := json.Marshal(parts)
 	return string(audience)

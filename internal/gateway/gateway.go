@@ -20,6 +20,7 @@ import (
 
 	"github.com/chela-gateway/chela/builtin/eventlog"
 	"github.com/chela-gateway/chela/builtin/files"
+	"github.com/chela-gateway/chela/builtin/memory"
 	"github.com/chela-gateway/chela/builtin/shell"
 	"github.com/chela-gateway/chela/builtin/skills"
 	"github.com/chela-gateway/chela/builtin/web"
@@ -161,7 +162,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.host, err = host.New(host.Options{
 		Home:     state,
 		Formats:  []host.Format{openclaw.New(js.NewRuntime(state.Cache()))},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &skills.Plugin{List: func(agentID string) []host.Skill { return g.host.Skills(agentID) }}},
+		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, &skills.Plugin{List: func(agentID string) []host.Skill { return g.host.Skills(agentID) }}},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{

@@ -97,7 +97,11 @@ type discovery struct {
 func (h *Host) discover(cfg *Config) *discovery {
 	d := &discovery{host: h, byID: map[string]int{}, byDir: map[string]bool{}, remembered: map[string]source{}}
 	for i, compiled := range slices.Concat(h.options.Bundled, h.options.Compiled) {
-		d.add(source{Manifest: Manifest{ID: compiled.ID()}, origin: OriginCompiled, compiled: compiled, bundled: i < len(h.options.Bundled)})
+		manifest := Manifest{ID: compiled.ID()}
+		if exclusive, ok := compiled.(interface{ Kind() string }); ok {
+			manifest.Kind = exclusive.Kind()
+		}
+		d.add(source{Manifest: manifest, origin: OriginCompiled, compiled: compiled, bundled: i < len(h.options.Bundled)})
 	}
 	for _, declared := range cfg.Declared {
 		d.add(declared.source())

@@ -31,6 +31,11 @@ func (h *Host) divide(cfg *Config, sources []source) shares {
 	for i, earlier := range h.arrivals {
 		rank[earlier.ID] = i - len(h.arrivals) // Before any newcomer.
 	}
+	for _, found := range sources {
+		if found.bundled {
+			rank[found.ID] = 1 // Ours hold a slot only by default.
+		}
+	}
 	for _, found := range slices.SortedStableFunc(slices.Values(sources), func(a, b source) int { return cmp.Compare(rank[a.ID], rank[b.ID]) }) {
 		if found.format != nil && !isUnder(cfg.Protected, found.dir) && !isUnder(cfg.Workspaces, found.dir) {
 			s.outside = append(s.outside, found.dir)
