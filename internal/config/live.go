@@ -28,6 +28,8 @@ type Overlay interface {
 type Loaded[Settings any] struct {
 	Settings Settings
 	Unset    Unsets
+	// Tree is what Settings was decoded from.
+	Tree Tree
 }
 
 // Live keeps a config in force as its file and its overlay change.
@@ -80,7 +82,8 @@ func (l *Live[Settings]) prepare(overlay, file Tree) (func(), error) {
 	var loaded Loaded[Settings]
 	// Only the file is expanded: nothing that reaches the overlay can read the environment.
 	expanded, unset := Expand(file, l.Getenv)
-	warnings, err := Decode(Merge(overlay, expanded), &loaded.Settings)
+	loaded.Tree = Merge(overlay, expanded)
+	warnings, err := Decode(loaded.Tree, &loaded.Settings)
 	if err != nil {
 		return nil, err
 	}

@@ -96,6 +96,7 @@ type gateway struct {
 	guard      *access.Guard
 	host       *host.Host
 	sessions   *session.Manager
+	skills     *skills.Library
 	inbox      *session.Inbox
 	adminHooks atomic.Pointer[adminHooks]
 	voice      atomic.Pointer[voice]
@@ -158,11 +159,12 @@ func (g *gateway) assemble(serving bool) (err error) {
 	}
 	g.guard = access.New(g.cliKey, time.Now)
 	g.inbox = &session.Inbox{}
+	g.skills = &skills.Library{Home: state, Watch: serving, Log: g.log}
 	methods := api.Methods{}
 	g.host, err = host.New(host.Options{
 		Home:     state,
 		Formats:  []host.Format{openclaw.New(js.NewRuntime(state.Cache()))},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, &skills.Plugin{List: func(agentID string) []host.Skill { return g.host.Skills(agentID) }}},
+		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{
@@ -186,7 +188,8 @@ func (g *gateway) assemble(serving bool) (err error) {
 	if err != nil {
 		return err
 	}
-	g.sessions = session.New(session.Parts{Store: g.store, Host: g.host, Approvals: &g.desk, Redactor: &g.redactor, Traces: traces, Log: g.log})
+	g.skills.Host = g.host
+	g.sessions = session.New(session.Parts{Skills: g.skills, Store: g.store, Host: g.host, Approvals: &g.desk, Redactor: &g.redactor, Traces: traces, Log: g.log})
 	g.inbox.Manager = g.sessions
 	g.assembleFaces(methods, serving)
 	return nil
@@ -243,6 +246,7 @@ func (g *gateway) close(reason string) error {
 	<-httpDone
 	g.adminHooks.Load().drain(leaving)
 	g.host.Close()
+	g.skills.Close()
 	return errors.Join(g.store.Close(), g.runsLock.Close(), g.logFile.Close())
 }
 

@@ -151,6 +151,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 		g.ownersChat.Store(&settings.Notifications)
 		g.voice.Store(g.newVoice(loaded))
 		g.sessions.Configure(sessions)
+		g.skills.Configure(loaded.Tree)
 		g.adminHooks.Store(adminHooks)
 		g.host.Configure(plugins)
 		listen()

@@ -57,7 +57,7 @@ func RealPath(path string) string {
 
 // CheckWorkspace refuses a folder in which an agent could read or change Chela's own files.
 func (d Dir) CheckWorkspace(workspace, configFile string) error {
-	own := append(d.PluginRoots(), filepath.Dir(d.Log()), filepath.Dir(d.Database()), d.Cache(), d.Homes(), d.Trash(), configFile)
+	own := append(d.PluginRoots(), filepath.Dir(d.Log()), filepath.Dir(d.Database()), d.Cache(), d.Homes(), d.Trash(), d.Skills(), configFile)
 	for _, path := range own {
 		if Contains(RealPath(workspace), RealPath(path)) || Contains(RealPath(path), RealPath(workspace)) {
 			return fmt.Errorf("the workspace %s overlaps %s, which an agent must not reach; give it a folder of its own", workspace, path)
@@ -107,6 +107,9 @@ func (d Dir) Trash() string { return d.Path("trash") }
 
 // Extensions is where plugins are installed.
 func (d Dir) Extensions() string { return d.Path("extensions") }
+
+// Skills is where skills are installed.
+func (d Dir) Skills() string { return d.Path("skills") }
 
 // PluginRoots are the folders that a plugin may be dropped into.
 func (d Dir) PluginRoots() []string { return []string{d.Extensions(), d.Path("plugins")} }

@@ -37,6 +37,9 @@ func (r *record) Exec(ctx context.Context, caller plugin.Caller, program plugin.
 	if err != nil {
 		return 0, err
 	}
+	if r.bundled {
+		access.Read = append(r.host.skillFolders(caller.AgentID), access.Read...)
+	}
 	spec := access.Sandbox()
 	spec.Argv, spec.Dir, spec.Write = program.Argv, dir, append(r.has.Arguments(grant.Write), folder)
 	spec.Stdin, spec.Stdout, spec.Stderr = program.Stdin, program.Stdout, program.Stderr

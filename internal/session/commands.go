@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -27,6 +28,13 @@ const builtinHelp = `/new [message] - start a fresh conversation
 /help - list the commands`
 
 var commandPattern = text.Pattern(`(?s)^/([A-Za-z][\w:-]{0,63})(?:\s+(.*))?$`)
+
+// Skills answer to the names that no command has.
+type Skills interface {
+	// RunCommand returns [host.ErrUnknown] if no skill has the name.
+	RunCommand(ctx context.Context, name string, call plugin.CommandCall) (plugin.Reply, error)
+	Help(caller plugin.Caller) []string
+}
 
 // parseCommand splits "/name args". The name is in lower case, and empty if the message has another form.
 func parseCommand(message plugin.Message) (name, args string) {
@@ -71,6 +79,9 @@ func (m *Manager) runCommand(ctx context.Context, request *Request, place *place
 	default:
 		call := plugin.CommandCall{Body: strings.TrimSpace(request.typed.Content.Text()), Args: args, Caller: request.Caller}
 		reply, err = m.Host.RunCommand(ctx, name, call)
+		if errors.Is(err, host.ErrUnknown) {
+			reply, err = m.Skills.RunCommand(ctx, name, call)
+		}
 	}
 	if err == nil && reply.Prompt != "" {
 		last := request.last()
@@ -164,5 +175,5 @@ func (m *Manager) help(ctx context.Context, caller plugin.Caller) string {
 			lines = append(lines, strings.TrimSuffix("/"+command.Name+" - "+command.Description, " - "))
 		}
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(append(lines, m.Skills.Help(caller)...), "\n")
 }

@@ -118,6 +118,7 @@ func (r *Run) Abort() { r.cancel(errStopped) }
 type Parts struct {
 	Store     *store.Store
 	Host      *host.Host
+	Skills    Skills
 	Approvals *approval.Desk
 	Redactor  *redact.Set
 	Traces    trace.Sink

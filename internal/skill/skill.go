@@ -39,10 +39,10 @@ func ReadFile(dir, name string) (string, error) {
 
 // Read is [ReadFile] for a file of a skill, wherever that is kept.
 func Read(s plugin.Skill, name string) (string, error) {
-	if s.Files != nil {
-		return readText(s.Files, name)
+	if s.Files == nil {
+		return ReadFile(s.Dir, name)
 	}
-	return ReadFile(s.Dir, name)
+	return readText(s.Files, filepath.ToSlash(name))
 }
 
 func readText(files fs.FS, name string) (string, error) {
@@ -72,6 +72,11 @@ func readText(files fs.FS, name string) (string, error) {
 // Find reads the skill in a folder below root, or else those in the folders below that.
 // Beside the skills that it could read, it returns what is wrong with the others.
 func Find(root, folder string) (skills []plugin.Skill, problems []error) {
+	return Walk(root, folder, func(string) {})
+}
+
+// Walk is [Find] that tells of each folder before it looks there, so that no change to it need be missed.
+func Walk(root, folder string, entering func(dir string)) (skills []plugin.Skill, problems []error) {
 	opened, err := os.OpenRoot(root)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -79,14 +84,14 @@ func Find(root, folder string) (skills []plugin.Skill, problems []error) {
 		return nil, []error{err}
 	}
 	defer opened.Close()
-	s := search{files: opened.FS(), root: root}
+	s := search{files: opened.FS(), root: root, entering: entering}
 	s.visit(path.Clean(filepath.ToSlash(folder)), 0)
 	return s.skills, s.problems
 }
 
 // FindFS is [Find] for skills that are not on disk, such as embedded ones.
 func FindFS(files fs.FS, folder string) (skills []plugin.Skill, problems []error) {
-	s := search{files: files}
+	s := search{files: files, entering: func(string) {}}
 	s.visit(folder, 0)
 	return s.skills, s.problems
 }
@@ -95,11 +100,13 @@ type search struct {
 	files fs.FS
 	// root is where files are on disk, if they are.
 	root     string
+	entering func(dir string)
 	skills   []plugin.Skill
 	problems []error
 }
 
 func (s *search) visit(folder string, depth int) {
+	s.entering(filepath.Join(s.root, folder))
 	found, err := s.read(folder)
 	if err == nil {
 		s.skills = append(s.skills, found)
@@ -166,13 +173,34 @@ func (s *search) read(folder string) (found plugin.Skill, err error) {
 			return found, fmt.Errorf("%s:%d: command-dispatch: tool needs command-tool, the name of the tool", name, lineOf(document, "command-dispatch"))
 		}
 	}
-	if found.Requires, err = requirements(h.Metadata); err != nil {
+	if found.Requires, err = Requirements(h.Metadata); err != nil {
 		return found, fmt.Errorf("%s:%d: %w", name, lineOf(document, "metadata"), err)
 	}
 	if s.root == "" {
 		found.Files, err = fs.Sub(s.files, folder)
 	} else {
-		found.Dir = filepath.Join(s.root, folder)
+		found.Dir, found.Files = filepath.Join(s.root, folder), confined{s.root, folder}
 	}
 	return found, err
+}
+
+// confined is a folder below a root. It is found from the root at each use, as an agent may have since put a link in its place.
+type confined struct{ root, folder string }
+
+func (c confined) Open(name string) (fs.File, error) { return within(c, name, fs.FS.Open) }
+
+func (c confined) Stat(name string) (fs.FileInfo, error) { return within(c, name, fs.Stat) }
+
+func within[T any](c confined, name string, use func(fs.FS, string) (T, error)) (none T, err error) {
+	root, err := os.OpenRoot(c.root)
+	if err != nil {
+		return none, err
+	}
+	defer root.Close()
+	folder, err := root.OpenRoot(c.folder + "/.") // The dot refuses a pipe, which would never finish opening.
+	if err != nil {
+		return none, err
+	}
+	defer folder.Close()
+	return use(folder.FS(), name)
 }
