@@ -122,6 +122,8 @@ type ToolEvent struct {
 	// Group is set for Chela's own tools.
 	Group string          `json:"group,omitempty"`
 	Args  json.RawMessage `json:"args"`
+	// Step is that of the [ToolCall].
+	Step int `json:"step,omitempty"`
 	// Ask, if a guard sets it, has the owner approve the call, and says why. No later guard can clear it.
 	Ask string `json:"ask,omitempty"`
 

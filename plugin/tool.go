@@ -48,6 +48,8 @@ type ToolCall struct {
 	Name   string          `json:"name"`
 	Args   json.RawMessage `json:"args"`
 	Caller Caller          `json:"caller"`
+	// Step numbers, from 1, the model's reply that asked for it. It is 0 outside a turn.
+	Step int `json:"step,omitempty"`
 }
 
 // Result is a tool's answer.

@@ -64,7 +64,7 @@ func (r *run) runTool(ctx context.Context, call plugin.ModelCall) plugin.Result 
 	if ctx.Err() != nil {
 		return failed("The turn was stopped before this call ran.")
 	}
-	result, err := r.CallTool(ctx, plugin.ToolCall{ID: call.ID, Name: call.Name, Args: []byte(call.Args), Caller: r.Caller})
+	result, err := r.CallTool(ctx, plugin.ToolCall{ID: call.ID, Name: call.Name, Args: []byte(call.Args), Caller: r.Caller, Step: r.steps})
 	if err != nil {
 		return failed(err.Error())
 	}

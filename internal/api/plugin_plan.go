@@ -67,7 +67,11 @@ func (c candidate) discard() {
 
 // failed speaks of the source, since the staging is gone by the time that anyone reads it.
 func (c candidate) failed(trial host.Report) error {
-	cause := strings.ReplaceAll(trial.Error, c.dir, c.Source)
+	cause := trial.Error
+	if install.IsManifestFile(c.Source) {
+		cause = strings.ReplaceAll(cause, filepath.Join(c.dir, filepath.Base(c.Source)), c.Source)
+	}
+	cause = strings.ReplaceAll(cause, c.dir, c.Source)
 	if unbuilt := c.survey.Unbuilt(); unbuilt != "" {
 		cause += strings.TrimSuffix("\nIt has native add-ons that were not built: "+unbuilt+"\n"+c.howToBuild, "\n")
 	}
@@ -158,6 +162,8 @@ func (p *Plugins) planFor(ctx context.Context, c candidate, params InstallParams
 		return plan, nil
 	case existing.Origin == host.OriginCompiled:
 		return plan, invalid("the id %s belongs to a plugin that is part of this program", existing.ID)
+	case existing.Origin == host.OriginHome && !params.Link && install.IsManifestFile(existing.Path):
+		return plan, invalid("%s is already loaded from %s; replace that file, or run `chela plugins uninstall %[1]s` first", existing.ID, existing.Path)
 	case existing.Origin == host.OriginPath:
 		return plan, invalid("%s is already loaded from %s; take that out of plugins.load.paths in %s first", existing.ID, existing.Path, p.ConfigFile)
 	}

@@ -166,12 +166,13 @@ func (p *Plugins) setEnabled(enabled bool) func(context.Context, Call, PluginPar
 	}
 }
 
-// storeEnabled stores only false, since a plugin is on by default.
+// storeEnabled stores true only for a plugin that is not on by default.
 func (p *Plugins) storeEnabled(id string, enabled bool) error {
+	report, _ := p.Host.Report(id)
 	return p.Settings.Change(func(overlay config.Tree) config.Tree {
-		if enabled {
+		if enabled && report.Manifest.Off == "" {
 			return config.Without(overlay, entryPath(id, "enabled")...)
 		}
-		return config.With(overlay, false, entryPath(id, "enabled")...)
+		return config.With(overlay, enabled, entryPath(id, "enabled")...)
 	})
 }

@@ -111,8 +111,14 @@ func (d Dir) Extensions() string { return d.Path("extensions") }
 // Skills is where skills are installed.
 func (d Dir) Skills() string { return d.Path("skills") }
 
+// Plugins is the usual place for a plugin that is one file.
+func (d Dir) Plugins() string { return d.Path("plugins") }
+
+// Hooks is the usual place for a hook folder.
+func (d Dir) Hooks() string { return d.Path("hooks") }
+
 // PluginRoots are the folders that a plugin may be dropped into.
-func (d Dir) PluginRoots() []string { return []string{d.Extensions(), d.Path("plugins")} }
+func (d Dir) PluginRoots() []string { return []string{d.Extensions(), d.Plugins(), d.Hooks()} }
 
 // WriteFile replaces a private file in one step, so that no reader sees half of it.
 func WriteFile(path string, data []byte) error {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,7 +44,12 @@ type Confinement struct {
 	denials *warningList
 	// furnished is [Confinement.Furnish], run once.
 	furnished func() error
+	// withoutHost is set if it has the grant host.
+	withoutHost *Confinement
 }
+
+// WithoutHost is for a program that must be sandboxed, whatever else its plugin may do.
+func (c *Confinement) WithoutHost() *Confinement { return cmp.Or(c.withoutHost, c) }
 
 func (h *Host) confine(cfg *Config, w want, has grant.Set, private string) *Confinement {
 	c := &Confinement{denials: &warningList{}, Access: grant.Access{
@@ -72,6 +78,8 @@ func (h *Host) confine(cfg *Config, w want, has grant.Set, private string) *Conf
 	policy := egress.Policy{Public: has.Has(grant.Net), Services: w.named.Without(w.revoked).Arguments(grant.Net)}
 	if c.Host {
 		policy = egress.Policy{Unlimited: true}
+		c.withoutHost = h.confine(cfg, w, has.Without(grant.Set{grant.Host}), private)
+		c.withoutHost.Deny = c.Deny
 	}
 	guard := func(inferred grant.Set) *egress.Guard {
 		policy.Inferred = inferred.Arguments(grant.Net)

@@ -33,7 +33,7 @@ func (e takeover) Error() string {
 
 // checkTakeover keeps a folder from inheriting by its id alone. The caller holds the lock, unless this is a trial.
 func (h *Host) checkTakeover(c *Config, w want) error {
-	if w.origin != OriginHome || len(w.config)+len(w.env)+len(w.named)+len(w.entry.Consent.Grants) == 0 {
+	if w.origin != OriginHome && w.origin != OriginWorkspace || len(w.config)+len(w.env)+len(w.named)+len(w.entry.Consent.Grants) == 0 {
 		return nil
 	}
 	for _, earlier := range h.arrivals {

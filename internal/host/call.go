@@ -112,7 +112,7 @@ func (h *Host) guard(ctx context.Context, t *tool, call plugin.ToolCall, ask str
 }
 
 func (t *tool) event(call plugin.ToolCall) plugin.ToolEvent {
-	return plugin.ToolEvent{CallID: call.ID, Name: t.Name, Plugin: t.owner.id, Group: t.Group, Args: call.Args}
+	return plugin.ToolEvent{CallID: call.ID, Name: t.Name, Plugin: t.owner.id, Group: t.Group, Args: call.Args, Step: call.Step}
 }
 
 func (h *Host) run(ctx context.Context, t *tool, call plugin.ToolCall) (plugin.Result, error) {

@@ -27,6 +27,8 @@ const (
 	OriginPath     Origin = "path"
 	OriginLink     Origin = "link"
 	OriginHome     Origin = "home"
+	// OriginWorkspace is a workspace's extensions/ or hooks/.
+	OriginWorkspace Origin = "workspace"
 	// OriginConfig is an entry in the config that no plugin answers to.
 	OriginConfig Origin = "config"
 )
@@ -42,6 +44,8 @@ type source struct {
 	path, dir string
 	format    Format
 	err       error
+	// placed is true if only the owner can have put it there.
+	placed bool
 
 	compiled plugin.Plugin
 	bundled  bool
@@ -118,8 +122,11 @@ func (h *Host) discover(cfg *Config) *discovery {
 		found.ID = id
 		d.add(found)
 	}
-	for _, root := range h.options.Home.PluginRoots() {
+	for _, root := range []string{h.options.Home.Extensions(), cfg.pluginsDir(), h.options.Home.Hooks()} {
 		d.addChildren(root, OriginHome)
+	}
+	for _, workspace := range cfg.Workspaces {
+		d.addWorkspace(workspace)
 	}
 	for _, id := range slices.Sorted(maps.Keys(cfg.Plugins.Entries)) {
 		if _, found := d.byID[id]; !found && !isLeftover(cfg.Plugins.Entries[id]) {
@@ -137,11 +144,14 @@ func isLeftover(entry any) bool {
 	return isTree && len(keys) > 0 && (len(asked) == 0 || len(asked) == 1 && asked["enabled"] == false)
 }
 
-// addLoadPath takes a plugin's folder, a file in one, or a folder of plugins.
+// addLoadPath takes a plugin, a file in a plugin's folder, or a folder of plugins.
 func (d *discovery) addLoadPath(base, written string) {
 	path, _ := home.Resolve(base, strings.TrimSpace(written))
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		path = filepath.Dir(path)
+		// It is a plugin of its own only to a format that has no code for an engine.
+		if lone := d.host.read(path); lone.format == nil || lone.Engine != "" {
+			path = filepath.Dir(path)
+		}
 	}
 	found := d.read(path, OriginPath)
 	if _, isFolderOfPlugins := errors.AsType[notAPlugin](found.err); isFolderOfPlugins {
@@ -161,7 +171,7 @@ func (d *discovery) addChildren(root string, origin Origin) {
 		d.add(source{Manifest: Manifest{ID: filepath.Base(root)}, origin: OriginConfig, err: err})
 	}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules" {
+		if isPassedOver(entry.Name()) {
 			continue
 		}
 		found := d.read(filepath.Join(root, entry.Name()), origin)
@@ -184,7 +194,7 @@ func (d *discovery) read(path string, origin Origin) source {
 	if found.ID == "" {
 		found.ID = filepath.Base(path)
 	}
-	found.origin = origin
+	found.origin, found.placed = origin, origin == OriginHome || origin == OriginPath
 	d.remembered[path] = found
 	return found
 }
@@ -202,7 +212,7 @@ func (d *discovery) add(found source) {
 	}
 	kept := &d.sources[i]
 	isImpostor := kept.origin == found.origin && d.host.holds(found)
-	if isImpostor || kept.format == nil && kept.compiled == nil && found.err == nil {
+	if isImpostor || kept.format == nil && kept.compiled == nil && found.err == nil && found.origin != OriginWorkspace {
 		*kept, found = found, *kept
 	}
 	kept.Warnings = append(slices.Clone(kept.Warnings), fmt.Sprintf("%s has the same id, and is not loaded", found.path))

@@ -60,7 +60,13 @@ type Manifest struct {
 	ConfigSchema json.RawMessage
 	// Sensitive lists the config keys that hold secrets, with dots between levels.
 	Sensitive []string
-	Warnings  []string
+	// WhenPlaced are given with no question if the owner put the plugin where it is.
+	WhenPlaced grant.Set
+	// Requires keeps it disabled on a machine that lacks something.
+	Requires plugin.Requirements
+	// Off, if set, says why it stays disabled until the owner enables it.
+	Off      string
+	Warnings []string
 }
 
 // Spec is all that a [Format] gets to load a plugin with.

@@ -98,6 +98,9 @@ func declaredNeeds(p plugin.Plugin) (needs grant.Set) {
 
 // digestFolder covers the scripts that a plugin may start, beside the code that was built.
 func digestFolder(dir, codeDigest string) (string, error) {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return codeDigest, nil // The plugin is one file.
+	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return "", err

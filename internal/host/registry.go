@@ -64,7 +64,11 @@ func (t *table[T]) claim(r *registry, owner *record, name string, value T) {
 }
 
 func (r *registry) clash(loser *record, kind, name, holder string) {
-	r.clashes[loser.id] = append(r.clashes[loser.id], fmt.Sprintf("%s %s was dropped: %s has that name", kind, name, holder))
+	warning := fmt.Sprintf("%s %s was dropped: %s has that name", kind, name, holder)
+	if path := loser.confinement.Code; path != "" {
+		warning += "; rename it in " + path
+	}
+	r.clashes[loser.id] = append(r.clashes[loser.id], warning)
 }
 
 // current returns the registry. It is built when first needed after a change,

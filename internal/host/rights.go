@@ -150,6 +150,9 @@ func (w want) rightsWith(needs grant.Set) rights {
 	} else if !w.entry.Consent.Fixed {
 		unasked = needs.Where(grant.Grant.Unasked)
 	}
+	if w.placed && !w.agentWritable {
+		unasked = grant.NewSet(unasked, w.WhenPlaced)
+	}
 	agreed := w.entry.Consent.Grants.Where(func(g grant.Grant) bool { return !g.NeedsNaming() })
 	return rights{
 		needs: grant.NewSet(needs, controlPorts).Where(func(g grant.Grant) bool {

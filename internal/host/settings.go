@@ -26,8 +26,10 @@ type Settings struct {
 		Paths []string `json:"paths"`
 	} `json:"load"`
 	// Slots names the one plugin that runs of each exclusive kind, or "none".
-	Slots    map[string]string `json:"slots"`
-	NodePath string            `json:"nodePath"`
+	Slots map[string]string `json:"slots"`
+	// Dir is read in place of plugins/.
+	Dir      string `json:"dir"`
+	NodePath string `json:"nodePath"`
 	// Links are the folders of `plugins install --link`, by plugin id.
 	Links map[string]string `json:"links"`
 	// Entries are decoded one by one, so that a bad one fails only its plugin.
@@ -96,7 +98,7 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 	w := want{source: found}
 	path := []string{"plugins", "entries", found.ID}
 	warnings, decodeErr := config.Decode(entry, &w.entry, path...)
-	w.Warnings = slices.Concat(w.Warnings, warnings)
+	w.Warnings, w.placed = slices.Concat(w.Warnings, warnings), w.placed && !w.entry.Consent.Fixed
 	w.off = cmp.Or(c.whyOff(found), shared.whyDisplaced(found))
 	for kind, key := range slotKeys {
 		if w.Kind == "" && c.Plugins.Slots[key] == w.ID {
@@ -114,6 +116,7 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 	w.config = config.Merge(SavedIn(secrets), w.config)
 	h.shareSecrets(c, &w, secrets)
 	w.learnSecrets(h.options.Redactor)
+	w.off = cmp.Or(w.off, c.whyUnmet(w))
 
 	paths := grant.NewSet(w.named, w.written)
 	opened := slices.Concat(paths.Arguments(grant.Read), paths.Arguments(grant.Write), []string{w.dir})
@@ -126,7 +129,7 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 		w.err = cmp.Or(w.err, c.Unset.Under("channels", channel))
 	}
 
-	fingerprint, _ := json.Marshal([]any{w.dir, w.declared.Digest, w.Manifest, w.entry, w.leftOut, w.config, w.env, w.providers, w.channels, c.Plugins.NodePath, w.neighbours, c.Workspaces, w.off, fmt.Sprint(w.err)})
+	fingerprint, _ := json.Marshal([]any{w.dir, w.declared.Digest, w.placed, w.Manifest, w.entry, w.leftOut, w.config, w.env, w.providers, w.channels, c.Plugins.NodePath, w.neighbours, c.Workspaces, w.off, fmt.Sprint(w.err)})
 	w.fingerprint = string(fingerprint)
 	return w
 }
@@ -179,6 +182,8 @@ func (c *Config) whyOff(found source) string {
 		return "plugins.enabled is false"
 	case len(c.Plugins.Allow) > 0 && !listed(c.Plugins.Allow):
 		return "plugins.allow does not list it"
+	case found.Off != "" && config.Respell[Entry](entry)["enabled"] != true:
+		return fmt.Sprintf("%s; `chela plugins enable %s` overrides that", found.Off, found.ID)
 	}
 	return ""
 }

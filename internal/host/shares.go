@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -27,6 +28,10 @@ type shares struct {
 
 func (h *Host) divide(cfg *Config, sources []source) shares {
 	s := shares{channels: map[string]string{}, holders: map[string]string{}}
+	// A manifest that another plugin could add there would run on the host.
+	if dir := home.RealPath(cfg.pluginsDir()); !isUnder(cfg.Protected, dir) && !isUnder(cfg.Workspaces, dir) {
+		s.outside = append(s.outside, dir)
+	}
 	rank := map[string]int{}
 	for i, earlier := range h.arrivals {
 		rank[earlier.ID] = i - len(h.arrivals) // Before any newcomer.
@@ -39,6 +44,9 @@ func (h *Host) divide(cfg *Config, sources []source) shares {
 	for _, found := range slices.SortedStableFunc(slices.Values(sources), func(a, b source) int { return cmp.Compare(rank[a.ID], rank[b.ID]) }) {
 		if found.format != nil && !isUnder(cfg.Protected, found.dir) && !isUnder(cfg.Workspaces, found.dir) {
 			s.outside = append(s.outside, found.dir)
+		}
+		if found.origin == OriginWorkspace {
+			continue // What the agent can write takes nothing from another plugin.
 		}
 		// A plugin that is off keeps its channels' secrets from the others.
 		for _, channel := range slices.Concat(found.Channels, h.registeredChannels[found.ID]) {

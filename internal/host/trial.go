@@ -62,11 +62,14 @@ func (h *Host) wantOnTrial(found source, consent *Consent) want {
 		powerless := config.Tree{"consent": Consent{Fixed: true, Grants: grant.Set{grant.Exec, grant.Conversation}}}
 		bare := *cfg
 		bare.Unset = nil
-		return h.wantFor(&bare, found, powerless, nil, shares{})
+		w := h.wantFor(&bare, found, powerless, nil, shares{})
+		w.placed = found.WhenPlaced.Has(grant.Host) && found.Entries == nil // It has no code that a trial would run.
+		return w
 	}
 	entry, _ := cfg.Plugins.Entries[found.ID].(config.Tree)
 	h.mu.Lock()
 	shared := shares{outside: h.shares.outside, channels: h.shares.channels}
+	found.placed = h.sources[found.path].placed
 	h.mu.Unlock()
 	return h.wantFor(cfg, found, config.With(entry, *consent, "consent"), h.options.Secrets.Scope(found.ID), shared)
 }

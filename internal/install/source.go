@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/home"
@@ -45,18 +46,24 @@ func ParseSource(typed string) (Source, error) {
 	switch {
 	case typed == "":
 		return Source{}, errors.New("name an npm package, an archive or a folder")
-	case err == nil && info.IsDir():
+	case err == nil && (info.IsDir() || IsManifestFile(path)):
 		return Source{Kind: Folder, Path: path}, nil
 	case err == nil && info.Mode().IsRegular() && archiveExtension(path) != "":
 		return Source{Kind: Archive, Path: path}, nil
 	case !looksLikePath(typed):
 		return npmSource(typed)
 	case err == nil:
-		return Source{}, fmt.Errorf("%s is not a folder, nor a .tgz, .tar.gz or .zip file", path)
+		return Source{}, fmt.Errorf("%s is not a folder or a manifest, nor a .tgz, .tar.gz or .zip file", path)
 	case errors.Is(err, os.ErrNotExist):
 		return Source{}, fmt.Errorf("%s does not exist", path)
 	}
 	return Source{}, err
+}
+
+// IsManifestFile reports whether a path may be a plugin that is one file. It is installed as a folder that holds only that file.
+func IsManifestFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 func npmSource(typed string) (Source, error) {

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -143,6 +144,13 @@ func (s *stager) copy(ctx context.Context) error {
 	from, err := filepath.EvalSymlinks(s.Source.Path)
 	if err != nil {
 		return err
+	}
+	if IsManifestFile(s.Source.Path) {
+		var content bytes.Buffer
+		if _, err := copyArchive(&content, from); err != nil {
+			return err
+		}
+		return home.WriteFile(filepath.Join(s.Dir, filepath.Base(s.Source.Path)), content.Bytes())
 	}
 	if home.Contains(from, home.RealPath(string(s.state))) {
 		return errors.New("it holds Chela's own state folder, so it cannot be copied there; use --link")

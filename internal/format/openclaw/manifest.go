@@ -44,7 +44,9 @@ func (*Format) Read(path string) (host.Manifest, error) {
 	}
 	pkg, pkgErr := readPackage(path)
 	name := findManifest(files)
-	if name == "" {
+	if name == "" && slices.ContainsFunc(files, isHookFile) {
+		return describeHookFolder(path)
+	} else if name == "" {
 		if _, err := pkg.entries(path); errors.Is(err, errNoEntry) && pkgErr == nil {
 			return host.Manifest{}, host.ErrNotThisFormat
 		}

@@ -3,6 +3,7 @@ package openclaw
 
 import (
 	"context"
+	"os"
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/format/jsplugin"
@@ -21,6 +22,9 @@ func (*Format) Name() string { return "openclaw" }
 
 // Build implements [host.Format].
 func (f *Format) Build(ctx context.Context, spec host.Spec) (host.Code, error) {
+	if files, _ := os.ReadDir(spec.Dir); findManifest(files) == "" {
+		return f.buildHookFolder(ctx, spec)
+	}
 	hooks, entries := findHookFolders(spec.Dir, spec.Entries), slices.Clone(spec.Entries)
 	for _, folder := range hooks {
 		if folder.Problem == "" {

@@ -44,7 +44,13 @@ export class Hooks {
   }
 
   register(events: string | string[], handler: HookHandler): void {
-    for (const name of [events].flat()) this.#add(name, namedEvents(), handler, {});
+    const mappings = namedEvents();
+    const names = [events].flat().flatMap((name) => {
+      // A bare family, such as "message", stands for all of its events.
+      const family = Object.keys(mappings).filter((known) => known.startsWith(`${name}:`));
+      return Object.hasOwn(mappings, name) || family.length === 0 ? [name] : family;
+    });
+    for (const name of new Set(names)) this.#add(name, mappings, handler, {});
   }
 
   /** Hangs a part of the `api` that is not a hook to its plugin on one of the gateway's events. */

@@ -17,7 +17,7 @@ function named(event: string, name: string, details: (event: HookEvent) => objec
     show(given, { config }) {
       const { caller } = given;
       const context = details(given);
-      const [type, action = given.text] = name.split(":");
+      const [type, action = given.text] = name.split(/:(.*)/);
       const common = {
         cfg: config.read(),
         agentId: caller.agentId,
@@ -71,6 +71,15 @@ export const mappings: Record<string, Mapping> = {
   "command:stop": command("command:stop"),
   "agent:bootstrap": { ...named("before_prompt_build", "agent:bootstrap", bootstrapFiles), apply: applyBootstrap },
   "gateway:startup": named("gateway:start", "gateway:startup", () => ({})),
+  "gateway:shutdown": named("gateway:stop", "gateway:shutdown", () => ({})),
+  "session:compact:before": named("compaction:start", "session:compact:before", ({ caller, messages }) => ({
+    sessionId: caller.sessionId,
+    messageCount: messages?.length ?? 0,
+  })),
+  "session:compact:after": named("compaction:end", "session:compact:after", ({ caller, count }) => ({
+    sessionId: caller.sessionId,
+    compactedCount: count,
+  })),
   "message:received": named("message:received", "message:received", ({ caller, text }) => ({
     from: caller.senderId,
     content: text,

@@ -57,6 +57,8 @@ async function register(backend: Backend, registry: Registry): Promise<void> {
     require<typeof import("./stand-in/index.ts")>("./stand-in/index.ts").findStandIn(plugin, argv);
   entries = await engine.importEntries(hello.env ?? {});
   for (const exports of entries.slice(0, entries.length - handlers.length)) await findRegister(exports)(api);
+  // A hook folder that is a plugin of its own has no other entry to ask for it.
+  if (entries.length === handlers.length) bridge.registerHookFolders(hello.rootDir);
 }
 
 async function describe(backend: Backend, registry: Registry): Promise<Omit<Registration, "warnings">> {
