@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/egress"
 	"github.com/chela-gateway/chela/internal/store"
 )
 
@@ -41,10 +42,15 @@ func (g *gateway) openStore() (err error) {
 		return err
 	}
 	if g.storeURL != "" {
-		if g.database, err = store.ServerAt(g.storeURL); err != nil {
+		server, err := store.ServerAt(g.storeURL)
+		if err != nil {
 			return fmt.Errorf("%s: %w", g.options.configPath(), err)
 		}
-		g.redactor.AddLikely(g.database.Password)
+		if server.Password != "" {
+			g.redactor.Add(g.storeURL)
+			g.redactor.AddLikely(server.Password) // A word such as "postgres" would be masked wherever it stood.
+		}
+		egress.Reserve(server.Ports)
 	}
 	g.store, err = store.Open(cmp.Or(g.storeURL, g.options.Home.Database()))
 	return g.redactor.Error(err)
@@ -55,4 +61,36 @@ func (g *gateway) checkStore(settings storeSettings) error {
 		return fmt.Errorf("store.url has changed; %w", config.ErrNeedsRestart)
 	}
 	return nil
+}
+
+// checkVault keeps a gateway with the wrong key from serving beside the others, with none of their secrets.
+func (g *gateway) checkVault(serving bool) error {
+	err := g.vault.Problem()
+	if err != nil && serving && g.store.Shared() {
+		return err
+	} else if err != nil {
+		g.log.Error(err.Error())
+	}
+	return nil
+}
+
+// followPeers puts in force what other gateways set.
+func (g *gateway) followPeers() {
+	if !g.store.Shared() {
+		return
+	}
+	refresh := func(withConfig bool) {
+		if err := g.vault.Reload(); err != nil {
+			g.log.Error("could not read the secrets that another gateway set", "error", err)
+			return // The store signals again when its connection is back.
+		}
+		if !withConfig {
+			_ = g.checkVault(false) // It only logs.
+		} else if err := g.config.Refresh(); err != nil {
+			g.log.Error("could not apply the settings that another gateway made", "error", err)
+		}
+	}
+	g.store.OnSignal(store.SecretsChanged, func(string) { refresh(false) })
+	g.store.OnSignal(store.SettingsChanged, func(string) { refresh(true) })
+	refresh(true) // For a change during the start.
 }

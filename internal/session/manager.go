@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"slices"
 	"sync"
@@ -100,6 +100,8 @@ type Run struct {
 	cancel  context.CancelCauseFunc
 	done    chan struct{}
 	outcome Outcome
+	// followed is set for a run that only waits for its twin on another gateway.
+	followed bool
 }
 
 // Done closes when the run is over.
@@ -131,18 +133,29 @@ type Manager struct {
 	config atomic.Pointer[Config]
 	turns  limiter
 	active sync.WaitGroup
+	// doors are shared out among the conversations.
+	doors [64]sync.Mutex
+
+	recovering sync.Mutex
+	recoveryDue atomic.Bool
 
 	mu            sync.Mutex
 	runs          map[string]*Run
 	conversations map[string]*conversation
 	// notes are what plugins have left for each conversation's next turn.
 	notes  map[string][]string
+	// unrecorded are the outcomes that are yet to be stored.
+	unrecorded map[string]Outcome
 	closed bool
 }
 
 // New makes a manager, which needs [Manager.Configure] before use.
 func New(parts Parts) *Manager {
-	return &Manager{Parts: parts, runs: map[string]*Run{}, notes: map[string][]string{}, conversations: map[string]*conversation{}}
+	m := &Manager{
+		Parts: parts, runs: map[string]*Run{}, notes: map[string][]string{}, conversations: map[string]*conversation{}, unrecorded: map[string]Outcome{},
+	}
+	m.listenToPeers()
+	return m
 }
 
 // Configure applies to the turns that start from now on.
@@ -167,19 +180,17 @@ func (m *Manager) Submit(request Request) (run *Run, repeated bool, err error) {
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	run = &Run{Caller: request.Caller, cancel: cancel, done: make(chan struct{})}
-	place, earlier, err := m.accept(run, request)
+	place, earlier, err := m.accept(ctx, run, request)
 	if err != nil || earlier != nil {
-		cancel(nil)
+		if earlier != run {
+			cancel(nil)
+		}
 		return earlier, earlier != nil, err
 	}
 	if request.Accepted != nil {
 		request.Accepted(run)
 	}
-	go func() {
-		defer m.active.Done()
-		defer cancel(nil)
-		m.finish(run, place, m.handle(ctx, request, place))
-	}()
+	go func() { m.finish(run, place, m.handle(ctx, request, place)) }()
 	return run, false, nil
 }
 
@@ -199,36 +210,59 @@ func (r Request) stored() store.Run {
 	return store.Run{ID: r.Caller.RunID, SessionKey: r.Caller.SessionKey, Input: r.Input}
 }
 
-// accept holds the lock while it stores, so that the order on disk is the order in line.
-func (m *Manager) accept(run *Run, request Request) (*place, *Run, error) {
+// accept lets one message of a conversation in at a time, so that the order on disk is the order in line.
+// It returns a place in that line, or else the run that a repeated request is to follow.
+func (m *Manager) accept(ctx context.Context, run *Run, request Request) (*place, *Run, error) {
+	id, key := run.Caller.RunID, run.Caller.SessionKey
+	door := &m.doors[crc32.ChecksumIEEE([]byte(key))%uint32(len(m.doors))]
+	door.Lock()
+	defer door.Unlock()
+	if active, err := m.enrol(run, request); active != nil || err != nil {
+		return nil, active, err
+	}
+	earlier, err := m.Store.Accept(request.stored())
+	if err != nil {
+		err = fmt.Errorf("store the message: %w", err)
+		m.recoverSoon() // It may have been stored all the same.
+	} else if earlier != nil {
+		err = sameConversation(id, earlier.SessionKey, key)
+	}
+	if err != nil {
+		m.release(run, nil, Outcome{})
+		return nil, nil, err
+	}
+	if earlier != nil && (earlier.Outcome != nil || !m.Store.Shared()) {
+		m.follow(ctx, run, earlier.Outcome)
+		return nil, run, nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if run.followed = earlier != nil; run.followed {
+		go m.follow(ctx, run, nil)
+		return nil, run, nil
+	}
+	return m.join(run), nil, nil
+}
+
+// enrol counts a run as active, unless there is no room or one with its id is.
+func (m *Manager) enrol(run *Run, request Request) (active *Run, err error) {
+	name, _ := parseCommand(request.last())
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	id, key := run.Caller.RunID, run.Caller.SessionKey
 	if active := m.runs[id]; active != nil {
-		return nil, active, sameConversation(id, active.Caller.SessionKey, key)
+		return active, sameConversation(id, active.Caller.SessionKey, key)
 	}
-	name, _ := parseCommand(request.last())
 	waiting := m.conversations[key]
 	if m.closed {
-		return nil, nil, fmt.Errorf("%w, as it is shutting down", ErrBusy)
+		return nil, fmt.Errorf("%w, as it is shutting down", ErrBusy)
 	}
 	if !slices.Contains(unblockers, name) && (len(m.runs) >= maxInAll || waiting != nil && len(waiting.places) >= maxPerConversation) {
-		return nil, nil, fmt.Errorf("%w, as too many are waiting; try again shortly", ErrBusy)
-	}
-	earlier, err := m.Store.Accept(request.stored())
-	if err != nil {
-		return nil, nil, fmt.Errorf("store the message: %w", err)
-	}
-	if earlier != nil {
-		close(run.done)
-		if json.Unmarshal(earlier.Outcome, &run.outcome) != nil {
-			run.outcome = interrupted
-		}
-		return nil, run, sameConversation(id, earlier.SessionKey, key)
+		return nil, fmt.Errorf("%w, as too many are waiting; try again shortly", ErrBusy)
 	}
 	m.runs[id] = run
 	m.active.Add(1)
-	return m.join(run), nil, nil
+	return nil, nil
 }
 
 func sameConversation(id, was, is string) error {
@@ -239,39 +273,34 @@ func sameConversation(id, was, is string) error {
 }
 
 func (m *Manager) finish(run *Run, place *place, outcome Outcome) {
-	if err := m.Store.Finish(run.Caller.RunID, outcome); err != nil {
-		m.Log.Error("could not record the end of a turn", "error", err)
+	recorded := !place.stranded
+	if recorded {
+		if err := m.Store.Finish(run.Caller.RunID, outcome); err != nil {
+			m.Log.Error("could not record the end of a turn", "error", err)
+			recorded = false
+		}
 	}
+	if !recorded {
+		m.mu.Lock()
+		m.unrecorded[run.Caller.RunID] = outcome
+		m.mu.Unlock()
+		defer m.recoverSoon()
+	}
+	m.release(run, place, outcome)
+}
+
+// release undoes [Manager.enrol], and gives up the run's place if it has one.
+func (m *Manager) release(run *Run, place *place, outcome Outcome) {
+	defer m.active.Done()
+	defer run.cancel(nil)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.runs, run.Caller.RunID)
-	m.leave(place)
+	if place != nil {
+		m.leave(place)
+	}
 	run.outcome = outcome
 	close(run.done)
-}
-
-var interrupted = Outcome{Status: StatusError, Error: "the gateway stopped before it answered; the message is in the conversation"}
-
-// Recover runs at a gateway's start. It puts the messages that a crash left
-// waiting into their conversations, without running them: their tools may have run already.
-func (m *Manager) Recover() error {
-	runs, err := m.Store.Unfinished()
-	if err != nil {
-		return err
-	}
-	for _, run := range runs {
-		if len(run.Input) > 0 {
-			if name, _ := parseCommand(run.Input[len(run.Input)-1]); name == "" {
-				if _, err := m.Store.Begin(run); err != nil {
-					return err
-				}
-			}
-		}
-		if err := m.Store.Finish(run.ID, interrupted); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Close refuses new messages, lets the turns finish until ctx ends, and stops the rest.

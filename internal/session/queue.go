@@ -14,6 +14,8 @@ type place struct {
 	run *Run
 	// first closes when all before it have left.
 	first chan struct{}
+	// stranded is set if its message did not get into the conversation, which [Manager.Recover] then sees to.
+	stranded bool
 }
 
 // join and leave need the manager's lock.

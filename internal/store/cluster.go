@@ -36,6 +36,8 @@ type cluster struct {
 	stop         context.CancelFunc
 	working      sync.WaitGroup
 	peersChanged chan struct{}
+	// ends rings when a run that was awaited may be over.
+	ends bell
 
 	mu       sync.Mutex
 	handlers map[string][]func(payload string)
@@ -87,6 +89,7 @@ func (s *Store) joinCluster() error {
 		default:
 		}
 	})
+	s.OnSignal(runEnded, func(string) { c.ends.ring() })
 	ctx, stop := context.WithCancel(context.Background())
 	line, err := c.attend(ctx)
 	if err != nil {

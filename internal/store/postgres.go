@@ -33,8 +33,7 @@ func IsURL(location string) bool {
 // A Server is what must be kept from plugins and logs.
 type Server struct {
 	Password string
-	// Addresses are host:port, or the path of a socket.
-	Addresses []string
+	Ports []uint16
 }
 
 // ServerAt reads a postgres:// URL.
@@ -43,18 +42,11 @@ func ServerAt(url string) (Server, error) {
 	if err != nil {
 		return Server{}, err
 	}
-	server := Server{Password: config.Password, Addresses: []string{address(config.Host, config.Port)}}
+	server := Server{Password: config.Password, Ports: []uint16{config.Port}}
 	for _, other := range config.Fallbacks {
-		server.Addresses = append(server.Addresses, address(other.Host, other.Port))
+		server.Ports = append(server.Ports, other.Port)
 	}
 	return server, nil
-}
-
-func address(host string, port uint16) string {
-	if strings.HasPrefix(host, "/") {
-		return fmt.Sprintf("%s/.s.PGSQL.%d", host, port)
-	}
-	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }
 
 func parseURL(url string) (*pgx.ConnConfig, error) {
@@ -81,7 +73,7 @@ func (s *Store) connectPostgres(url string) error {
 	s.db.SetMaxOpenConns(poolSize)
 	s.db.SetMaxIdleConns(poolSize)
 	s.db.SetConnMaxIdleTime(idleFor)
-	s.name = fmt.Sprintf("postgres://%s@%s/%s", config.User, address(config.Host, config.Port), config.Database)
+	s.name = fmt.Sprintf("postgres://%s@%s/%s", config.User, net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))), config.Database)
 	s.cluster = &cluster{s: s, config: config, handlers: map[string][]func(string){}, peersChanged: make(chan struct{}, 1)}
 	return nil
 }

@@ -20,13 +20,20 @@ func (s *Store) Secrets() (secrets []SealedSecret, err error) {
 
 // PutSecret adds or replaces one.
 func (s *Store) PutSecret(secret SealedSecret) error {
-	return s.use(func(c conn) error {
-		return c.exec(`INSERT INTO secrets (scope, name, sealed) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO UPDATE SET sealed = excluded.sealed`,
+	return s.changeSecret(`INSERT INTO secrets (scope, name, sealed) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO UPDATE SET sealed = excluded.sealed`,
 			secret.Scope, secret.Name, secret.Sealed)
-	})
 }
 
 // DeleteSecret removes one, if it is there.
 func (s *Store) DeleteSecret(scope, name string) error {
-	return s.use(func(c conn) error { return c.exec(`DELETE FROM secrets WHERE scope = $1 AND name = $2`, scope, name) })
+	return s.changeSecret(`DELETE FROM secrets WHERE scope = $1 AND name = $2`, scope, name)
+}
+
+func (s *Store) changeSecret(query string, args ...any) error {
+	return s.write(func(c conn) error {
+		if err := c.exec(query, args...); err != nil {
+			return err
+		}
+		return c.signal(SecretsChanged, "")
+	})
 }

@@ -67,9 +67,14 @@ func (s *Store) Messages(sessionID string, from int) ([]plugin.Message, error) {
 	return documents[plugin.Message](s, `SELECT body FROM messages WHERE session_id = $1 AND seq >= $2 ORDER BY seq`, sessionID, from)
 }
 
-// Append adds messages to a session.
-func (s *Store) Append(sessionID string, messages ...plugin.Message) error {
-	return s.write(func(c conn) error { return c.append(sessionID, messages) })
+// Append adds a run's messages to its session.
+func (s *Store) Append(runID, sessionID string, messages ...plugin.Message) error {
+	return s.write(func(c conn) error {
+		if err := c.holdOpen(runID); err != nil {
+			return err
+		}
+		return c.append(sessionID, messages)
+	})
 }
 
 func (c conn) append(sessionID string, messages []plugin.Message) error {

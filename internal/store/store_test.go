@@ -51,7 +51,7 @@ func TestAConversationIsStoredAsItWas_M5(t *testing.T) {
 			Role: plugin.RoleAssistant, Opaque: json.RawMessage(`{"n":123456789012345678}`),
 			Calls: []plugin.ModelCall{{ID: "1", Name: "search", Args: "{broken", Opaque: json.RawMessage(`"c2lnbmVk"`)}},
 		})
-		check(t, s.Append(id, later...), s.Summarize(id, "They met.", 1))
+		check(t, s.Append("", id, later...), s.Summarize(id, "They met.", 1))
 
 		again := open(t, location) // The first is not closed, as after a crash.
 		session, sessionErr := again.Session("key")
@@ -87,7 +87,7 @@ func TestARunIsAcceptedOnceAndWaitsUntilItIsFinished(t *testing.T) {
 		_, beginErr := s.Begin(runs[1])
 		check(t, s.Finish("c", "ok"), beginErr)
 		unfinished, err := s.Unfinished()
-		if check(t, err); !reflect.DeepEqual(unfinished, []Run{{ID: "b", SessionKey: "key"}, runs[2]}) {
+		if check(t, err); !reflect.DeepEqual(unfinished, []Run{{ID: "b", SessionKey: "key", Gateway: s.ID()}, {ID: "a", SessionKey: "key", Gateway: s.ID()}}) {
 			t.Errorf("unfinished are %+v", unfinished)
 		}
 		for id, outcome := range map[string]string{"c": `"ok"`, "a": ""} {
@@ -102,7 +102,7 @@ func TestAFailedWriteLeavesNothingBehind(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, location string) {
 		s := open(t, location)
 		id := begin(t, s, "key", "Hello").ID
-		if err := s.Append(id, say("fine")[0], plugin.Message{Opaque: json.RawMessage("{")}); err == nil {
+		if err := s.Append("", id, say("fine")[0], plugin.Message{Opaque: json.RawMessage("{")}); err == nil {
 			t.Error("a message that is not JSON was stored")
 		}
 		if session := begin(t, s, "key", "Again"); session.Length != 1 {

@@ -51,6 +51,9 @@ type Vault struct {
 	keyFile  string
 	redactor *redact.Set
 
+	// changing is held over calls to the store. Readers do not wait for it, as they may be inside a transaction.
+	changing sync.Mutex
+
 	mu     sync.Mutex
 	values map[Ref]string
 	// unreadable were sealed with another key. They are kept, in case it turns up.
@@ -59,25 +62,38 @@ type Vault struct {
 
 // Open reads the secrets, and teaches them to the redactor.
 func Open(db *store.Store, keyFile string, redactor *redact.Set) (*Vault, error) {
-	v := &Vault{store: db, keyFile: keyFile, redactor: redactor, values: map[Ref]string{}, unreadable: map[Ref]bool{}}
-	stored, err := db.Secrets()
-	if err != nil || len(stored) == 0 {
-		return v, err
+	v := &Vault{store: db, keyFile: keyFile, redactor: redactor}
+	return v, v.Reload()
+}
+
+// Reload reads the secrets again, after another gateway has changed them.
+func (v *Vault) Reload() error {
+	v.changing.Lock()
+	defer v.changing.Unlock()
+	stored, err := v.store.Secrets()
+	if err != nil {
+		return err
 	}
-	aead, err := v.cipher()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	var aead cipher.AEAD
+	if len(stored) > 0 {
+		if aead, err = v.cipher(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
+	values, unreadable := map[Ref]string{}, map[Ref]bool{}
 	for _, secret := range stored {
 		ref := Ref{secret.Scope, secret.Name}
 		if value, ok := unseal(aead, ref, secret.Sealed); ok {
-			v.values[ref] = value
+			values[ref] = value
 			v.learn(ref, value)
 		} else {
-			v.unreadable[ref] = true
+			unreadable[ref] = true
 		}
 	}
-	return v, nil
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.values, v.unreadable = values, unreadable
+	return nil
 }
 
 // learn has a secret masked everywhere. A document may hold secrets, but is not one itself.
@@ -139,8 +155,11 @@ func (v *Vault) problem(unreadable int) error {
 	if unreadable == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of the vault's secrets were sealed with another key; restore %s or $%s, or remove them with `chela secrets rm`",
-		unreadable, v.keyFile, KeyVariable)
+	cure := fmt.Sprintf("restore %s or $%s", v.keyFile, KeyVariable)
+	if v.store.Shared() {
+		cure = fmt.Sprintf("the gateways of one database need one key, so copy theirs to %s or $%s", v.keyFile, KeyVariable)
+	}
+	return fmt.Errorf("%d of the vault's secrets were sealed with another key; %s, or remove them with `chela secrets rm`", unreadable, cure)
 }
 
 // Set stores a secret.
@@ -148,8 +167,8 @@ func (v *Vault) Set(ref Ref, value string) error {
 	if value == "" || len(value) > maxValueBytes {
 		return fmt.Errorf("a secret must have from 1 byte to %d KiB", maxValueBytes>>10)
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
+	v.changing.Lock()
+	defer v.changing.Unlock()
 	aead, err := v.cipherForSealing()
 	if err != nil {
 		return err
@@ -159,6 +178,8 @@ func (v *Vault) Set(ref Ref, value string) error {
 	if err := v.store.PutSecret(store.SealedSecret{Scope: ref.Scope, Name: ref.Name, Sealed: sealed}); err != nil {
 		return err
 	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	v.values[ref] = value
 	delete(v.unreadable, ref)
 	return nil
@@ -189,17 +210,19 @@ func (v *Vault) cipherForSealing() (cipher.AEAD, error) {
 
 // Delete removes the secrets that match, and returns how many there were.
 func (v *Vault) Delete(match func(Ref) bool) (count int, err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for _, ref := range v.refs() {
+	v.changing.Lock()
+	defer v.changing.Unlock()
+	for _, ref := range v.List() {
 		if !match(ref) {
 			continue
 		}
 		if err := v.store.DeleteSecret(ref.Scope, ref.Name); err != nil {
 			return count, err
 		}
+		v.mu.Lock()
 		delete(v.values, ref)
 		delete(v.unreadable, ref)
+		v.mu.Unlock()
 		count++
 	}
 	return count, nil
@@ -209,10 +232,6 @@ func (v *Vault) Delete(match func(Ref) bool) (count int, err error) {
 func (v *Vault) List() []Ref {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.refs()
-}
-
-func (v *Vault) refs() []Ref {
 	refs := slices.AppendSeq(slices.AppendSeq([]Ref{}, maps.Keys(v.values)), maps.Keys(v.unreadable))
 	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name)) })
 	return refs
