@@ -67,6 +67,7 @@ func (a *app) describeGateway(status gateway.Status) {
 	a.say("Chela %s is running at %s (pid %d, up %s).", status.Version, status.URL, status.PID, (time.Duration(status.UptimeMS) * time.Millisecond).Round(time.Second))
 	about := fields{}
 	about.add("  State:", status.Home)
+	about.add("  Store:", status.Store.String())
 	about.add("  Token:", status.TokenSource)
 	about.add("  Model:", cmp.Or(status.Model, "none"))
 	about.add("  Plugins:", fmt.Sprintf("%d loaded", len(status.Plugins.Loaded)))

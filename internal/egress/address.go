@@ -125,7 +125,7 @@ func NeedsNaming(hostPort string) bool {
 }
 
 func (e endpoint) needsNaming() bool {
-	return slices.Contains(controlPorts, e.port) || slices.Contains(metadataNames, e.host) || isMetadata(e.addr)
+	return slices.Contains(controlPorts, e.port) || isReserved(e.port) || slices.Contains(metadataNames, e.host) || isMetadata(e.addr)
 }
 
 func isSpecial(addr netip.Addr) bool {

@@ -53,7 +53,7 @@ func (g *Guard) DialContext(ctx context.Context, network, address string) (net.C
 		return nil, err
 	}
 	if !asked.addr.IsValid() && asked.host != localhost && !g.Policy.mayResolve(asked) {
-		return nil, g.deny(address, asked, !IsLocal(asked.host))
+		return nil, g.deny(address, asked, !IsLocal(asked.host) && !isReserved(asked.port))
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
@@ -126,7 +126,7 @@ func (g *Guard) check(asked endpoint, addrs []netip.Addr) (allowed []netip.AddrP
 	own := sync.OnceValues(ownRanges)
 	for _, addr := range addrs {
 		granted := g.Policy.grants(asked, addr)
-		if !granted && !isSpecial(addr) {
+		if !granted && !isSpecial(addr) && !isReserved(asked.port) {
 			ours, err := own()
 			if err != nil {
 				return nil, false, err

@@ -32,7 +32,7 @@ func (p Policy) grants(asked endpoint, addr netip.Addr) bool {
 	switch {
 	case p.Unlimited, lists(p.Services, asked), lists(p.Services, resolved):
 		return true
-	case isMetadata(addr):
+	case isMetadata(addr), isReserved(asked.port):
 		return false
 	default:
 		return within(p.ranges(), addr) || p.infers(asked) || p.infers(resolved)

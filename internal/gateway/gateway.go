@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/chela-gateway/chela/builtin/eventlog"
@@ -88,8 +87,6 @@ type gateway struct {
 	redactor   redact.Set
 	store      *store.Store
 	storeURL   string
-	database   store.Server
-	runsLock   *flock.Flock
 	vault      *vault.Vault
 	desk       approval.Desk
 	config     *config.Live[Settings]
@@ -124,7 +121,7 @@ func open(options Options, serving bool) (_ *gateway, err error) {
 	if err := g.assemble(serving); err != nil {
 		return nil, errors.Join(err, g.store.Close(), g.logFile.Close())
 	}
-	if err = g.recoverRuns(); err == nil && serving {
+	if err = g.sessions.Recover(); err == nil && serving {
 		err = g.config.Watch()
 	}
 	if err == nil {
@@ -133,6 +130,7 @@ func open(options Options, serving bool) (_ *gateway, err error) {
 	if err != nil {
 		return nil, errors.Join(err, g.close("failed to start"))
 	}
+	g.followPeers()
 	return g, nil
 }
 
@@ -150,8 +148,8 @@ func (g *gateway) assemble(serving bool) (err error) {
 	if g.vault, err = vault.Open(g.store, state.VaultKey(), &g.redactor); err != nil {
 		return err
 	}
-	if err := g.vault.Problem(); err != nil {
-		g.log.Error(err.Error())
+	if err := g.checkVault(serving); err != nil {
+		return err
 	}
 	traces := g.store.TraceSink(func(err error) { g.log.Error("could not store traces", "error", err) }).Masked(g.redactor.Text)
 	g.config = &config.Live[Settings]{
@@ -247,7 +245,7 @@ func (g *gateway) close(reason string) error {
 	g.adminHooks.Load().drain(leaving)
 	g.host.Close()
 	g.skills.Close()
-	return errors.Join(g.store.Close(), g.runsLock.Close(), g.logFile.Close())
+	return errors.Join(g.store.Close(), g.logFile.Close())
 }
 
 func (g *gateway) findNode(ctx context.Context) (install.Node, error) {

@@ -29,6 +29,8 @@ type Status struct {
 	// ConfigError is why the file's latest edit is not in force.
 	ConfigError string `json:"configError,omitempty"`
 
+	Store StoreStatus `json:"store,omitzero"`
+
 	// Model is the default agent's, and empty if there is none.
 	Model   string       `json:"model,omitempty"`
 	Plugins PluginHealth `json:"plugins,omitzero"`
@@ -63,6 +65,7 @@ func (g *gateway) status(ctx context.Context) Status {
 		status.Running, status.PID, status.URL, status.UptimeMS = true, os.Getpid(), "http://"+g.port.address().String(), time.Since(g.started).Milliseconds()
 		status.TokenSource = g.guard.TokenSource()
 	}
+	status.Store = g.storeStatus()
 	warnings, rejected := g.config.Problems()
 	if status.ConfigWarnings = slices.Concat(warnings, g.host.IdleRules()); rejected != nil {
 		status.ConfigError = rejected.Error()

@@ -94,3 +94,33 @@ func (g *gateway) followPeers() {
 	g.store.OnSignal(store.SettingsChanged, func(string) { refresh(true) })
 	refresh(true) // For a change during the start.
 }
+
+// StoreStatus is how a shared store is doing. It is empty for SQLite.
+type StoreStatus struct {
+	Name string `json:"name"`
+	// Gateways counts those on the store, this one too.
+	Gateways int    `json:"gateways"`
+	Error    string `json:"error,omitempty"`
+}
+
+func (s StoreStatus) String() string {
+	if s.Error != "" {
+		return s.Name + " cannot be reached: " + s.Error
+	} else if s.Name != "" {
+		return fmt.Sprintf("%s (gateways: %d)", s.Name, s.Gateways)
+	}
+	return ""
+}
+
+func (g *gateway) storeStatus() (status StoreStatus) {
+	if !g.store.Shared() {
+		return status
+	}
+	peers, err := g.store.Peers()
+	if status.Name = g.store.Name(); err != nil {
+		status.Error = err.Error()
+	} else {
+		status.Gateways = peers + 1
+	}
+	return status
+}

@@ -65,7 +65,8 @@ func (m *Manager) runCommand(ctx context.Context, request *Request, place *place
 	case "stop":
 		m.announce(ctx, plugin.CommandUsed, request.Caller, name)
 		reply.Text = "Nothing is running."
-		if m.stopAhead(place) {
+		var stopped bool
+		if stopped, err = m.stopAhead(place); stopped {
 			reply.Text = "Stopped."
 		}
 	case "status":
@@ -95,17 +96,10 @@ func (m *Manager) runCommand(ctx context.Context, request *Request, place *place
 	return Outcome{Answer: agent.Answer{Text: m.Redactor.Text(reply.Text), Stop: plugin.StopEnd}, MediaURLs: reply.MediaURLs}, err
 }
 
-func (m *Manager) stopAhead(place *place) bool {
-	runs := m.ahead(place)
-	for _, run := range runs {
-		run.Abort()
-	}
-	<-place.first
-	return len(runs) > 0
-}
-
 func (m *Manager) startAfresh(ctx context.Context, caller plugin.Caller, place *place) error {
-	m.stopAhead(place)
+	if _, err := m.stopAhead(place); err != nil {
+		return err
+	}
 	session, err := m.Store.Session(caller.SessionKey)
 	if err != nil || session.ID == "" {
 		return err

@@ -133,20 +133,23 @@ type Manager struct {
 	config atomic.Pointer[Config]
 	turns  limiter
 	active sync.WaitGroup
+	// lifetime ends when a shutdown will wait no longer.
+	lifetime context.Context
+	end      context.CancelCauseFunc
 	// doors are shared out among the conversations.
 	doors [64]sync.Mutex
 
-	recovering sync.Mutex
+	recovering  sync.Mutex
 	recoveryDue atomic.Bool
 
 	mu            sync.Mutex
 	runs          map[string]*Run
 	conversations map[string]*conversation
 	// notes are what plugins have left for each conversation's next turn.
-	notes  map[string][]string
+	notes map[string][]string
 	// unrecorded are the outcomes that are yet to be stored.
 	unrecorded map[string]Outcome
-	closed bool
+	closed     bool
 }
 
 // New makes a manager, which needs [Manager.Configure] before use.
@@ -154,6 +157,7 @@ func New(parts Parts) *Manager {
 	m := &Manager{
 		Parts: parts, runs: map[string]*Run{}, notes: map[string][]string{}, conversations: map[string]*conversation{}, unrecorded: map[string]Outcome{},
 	}
+	m.lifetime, m.end = context.WithCancelCause(context.Background())
 	m.listenToPeers()
 	return m
 }
@@ -178,7 +182,7 @@ func (m *Manager) Submit(request Request) (run *Run, repeated bool, err error) {
 	for i := range request.Input {
 		request.Input[i].Timestamp = time.Now().UnixMilli()
 	}
-	ctx, cancel := context.WithCancelCause(context.Background())
+	ctx, cancel := context.WithCancelCause(m.lifetime)
 	run = &Run{Caller: request.Caller, cancel: cancel, done: make(chan struct{})}
 	place, earlier, err := m.accept(ctx, run, request)
 	if err != nil || earlier != nil {
@@ -273,14 +277,12 @@ func sameConversation(id, was, is string) error {
 }
 
 func (m *Manager) finish(run *Run, place *place, outcome Outcome) {
-	recorded := !place.stranded
-	if recorded {
-		if err := m.Store.Finish(run.Caller.RunID, outcome); err != nil {
-			m.Log.Error("could not record the end of a turn", "error", err)
-			recorded = false
-		}
+	if place.stranded {
+		m.release(run, place, outcome)
+		return
 	}
-	if !recorded {
+	if err := m.Store.Finish(run.Caller.RunID, outcome); err != nil {
+		m.Log.Error("could not record the end of a turn", "error", err)
 		m.mu.Lock()
 		m.unrecorded[run.Caller.RunID] = outcome
 		m.mu.Unlock()
@@ -308,12 +310,6 @@ func (m *Manager) Close(ctx context.Context) {
 	m.mu.Lock()
 	m.closed = true
 	m.mu.Unlock()
-	defer context.AfterFunc(ctx, func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		for _, run := range m.runs {
-			run.cancel(errShutdown)
-		}
-	})()
+	defer context.AfterFunc(ctx, func() { m.end(errShutdown) })()
 	m.active.Wait()
 }

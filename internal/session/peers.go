@@ -24,20 +24,20 @@ func (m *Manager) listenToPeers() {
 }
 
 // awaitTurn returns once the runs before this one are over, here and on other gateways.
-func (m *Manager) awaitTurn(ctx context.Context, p *place) error {
+func (m *Manager) awaitTurn(p *place) error {
 	<-p.first
 	ids, err := m.Store.Ahead(p.run.Caller.RunID)
 	for i := 0; i < len(ids) && err == nil; i++ {
-		_, err = m.Store.Await(ctx, ids[i])
+		_, err = m.Store.Await(m.lifetime, ids[i])
 	}
-	if err != nil {
+	if p.stranded = errors.Is(err, errShutdown); err != nil {
 		return fmt.Errorf("wait for the turn: %w", err)
 	}
 	return nil
 }
 
 // stopAhead stops the runs before this one, and waits for their end.
-func (m *Manager) stopAhead(ctx context.Context, p *place) (stopped bool, err error) {
+func (m *Manager) stopAhead(p *place) (stopped bool, err error) {
 	ids, err := m.Store.Ahead(p.run.Caller.RunID)
 	runs := m.ahead(p)
 	for _, run := range runs {
@@ -47,7 +47,7 @@ func (m *Manager) stopAhead(ctx context.Context, p *place) (stopped bool, err er
 		err = errors.Join(err, m.Store.Signal(stopRun, id))
 	}
 	if err == nil {
-		err = m.awaitTurn(ctx, p)
+		err = m.awaitTurn(p)
 	}
 	return len(runs)+len(ids) > 0, err
 }
@@ -56,6 +56,7 @@ func (m *Manager) stopAhead(ctx context.Context, p *place) (stopped bool, err er
 func (m *Manager) follow(ctx context.Context, run *Run, stored json.RawMessage) {
 	var err error
 	if stored == nil && m.Store.Shared() {
+		m.recoverSoon() // The first may be one of ours that failed half-way.
 		stored, err = m.Store.Await(ctx, run.Caller.RunID)
 	}
 	outcome := interrupted

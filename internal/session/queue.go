@@ -14,7 +14,7 @@ type place struct {
 	run *Run
 	// first closes when all before it have left.
 	first chan struct{}
-	// stranded is set if its message did not get into the conversation, which [Manager.Recover] then sees to.
+	// stranded is set if the gateway shut down while it waited. Another then puts its message into the conversation.
 	stranded bool
 }
 

@@ -32,6 +32,7 @@ func (m *Manager) Recover() error {
 			return err
 		case !orphaned:
 			busy[run.SessionKey] = true
+			delete(unrecorded, run.ID)
 		case busy[run.SessionKey] && m.Store.Shared():
 			delete(unrecorded, run.ID)
 			m.recoverSoon()

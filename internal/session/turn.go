@@ -59,7 +59,9 @@ func (m *Manager) announce(ctx context.Context, name plugin.HookEvent, caller pl
 
 func (m *Manager) converse(ctx context.Context, request *Request, place *place) (Outcome, error) {
 	// Even a run that was stopped takes its turn, to put its message into the conversation.
-	<-place.first
+	if err := m.awaitTurn(place); err != nil {
+		return Outcome{}, err
+	}
 	session, err := m.Store.Begin(request.stored())
 	if err != nil {
 		return Outcome{}, fmt.Errorf("store the message: %w", err)
@@ -70,18 +72,18 @@ func (m *Manager) converse(ctx context.Context, request *Request, place *place) 
 	}
 	defer m.ingest(ctx, request.Caller, session)
 	if reply, handled := m.dispatch(ctx, *request); handled {
-		return Outcome{Answer: agent.Answer{Text: reply, Stop: plugin.StopEnd}}, m.reply(session, reply)
+		return Outcome{Answer: agent.Answer{Text: reply, Stop: plugin.StopEnd}}, m.reply(request.Caller, reply)
 	}
 	outcome, err := m.think(ctx, *request, session)
 	if err != nil && outcome.Text == "" {
-		err = errors.Join(err, m.reply(session, abandoned))
+		err = errors.Join(err, m.reply(request.Caller, abandoned))
 	}
 	return outcome, err
 }
 
 // reply stores words that are not the model's in its place.
-func (m *Manager) reply(session store.Session, text string) error {
-	return m.Store.Append(session.ID, plugin.Message{Role: plugin.RoleAssistant, Content: plugin.Text(text), Timestamp: time.Now().UnixMilli()})
+func (m *Manager) reply(caller plugin.Caller, text string) error {
+	return m.Store.Append(caller.RunID, caller.SessionID, plugin.Message{Role: plugin.RoleAssistant, Content: plugin.Text(text), Timestamp: time.Now().UnixMilli()})
 }
 
 func (m *Manager) think(ctx context.Context, request Request, session store.Session) (Outcome, error) {
@@ -146,7 +148,7 @@ func (m *Manager) prepare(ctx context.Context, cfg *Config, request Request, ses
 	}
 	return agent.Turn{
 		Caller: caller, Model: model, System: prompt.System,
-		Summary: m.Redactor.Text(session.Summary), Messages: messages, Transcript: &transcript{m.Store, session, func(message plugin.Message) plugin.Message { return m.beforeStoring(ctx, caller, message) }},
+		Summary: m.Redactor.Text(session.Summary), Messages: messages, Transcript: &transcript{m.Store, caller.RunID, session, func(message plugin.Message) plugin.Message { return m.beforeStoring(ctx, caller, message) }},
 		Tools: tools.list(ctx, messages), Relist: tools.list, CallTool: tools.call, ClientTools: request.ClientTools,
 		Emit: m.emit, Observe: observe,
 	}, nil
@@ -172,6 +174,7 @@ func withoutText(observe func(agent.Event)) func(agent.Event) {
 
 type transcript struct {
 	store   *store.Store
+	runID   string
 	session store.Session
 	// rewrite changes only the stored copy, which later turns read.
 	rewrite func(plugin.Message) plugin.Message
@@ -190,7 +193,7 @@ func (t *transcript) Append(messages ...plugin.Message) error {
 	for i, message := range messages {
 		messages[i] = t.rewrite(message)
 	}
-	return t.store.Append(t.session.ID, messages...)
+	return t.store.Append(t.runID, t.session.ID, messages...)
 }
 
 func (t *transcript) Summarize(summary string, count int) error {

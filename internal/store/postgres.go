@@ -33,7 +33,7 @@ func IsURL(location string) bool {
 // A Server is what must be kept from plugins and logs.
 type Server struct {
 	Password string
-	Ports []uint16
+	Ports    []uint16
 }
 
 // ServerAt reads a postgres:// URL.

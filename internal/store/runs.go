@@ -148,9 +148,9 @@ func (s *Store) Abandon(run Run, outcome any, keep func(input []plugin.Message) 
 		if len(run.Input) > 0 && keep(run.Input) {
 			session, err := c.openSession(run.SessionKey)
 			if err == nil {
-err = c.append(session.ID, run.Input)
-}
-if err != nil {
+				err = c.append(session.ID, run.Input)
+			}
+			if err != nil {
 				return false, err
 			}
 		}

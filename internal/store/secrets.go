@@ -21,7 +21,7 @@ func (s *Store) Secrets() (secrets []SealedSecret, err error) {
 // PutSecret adds or replaces one.
 func (s *Store) PutSecret(secret SealedSecret) error {
 	return s.changeSecret(`INSERT INTO secrets (scope, name, sealed) VALUES ($1, $2, $3) ON CONFLICT (scope, name) DO UPDATE SET sealed = excluded.sealed`,
-			secret.Scope, secret.Name, secret.Sealed)
+		secret.Scope, secret.Name, secret.Sealed)
 }
 
 // DeleteSecret removes one, if it is there.

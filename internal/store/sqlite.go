@@ -71,6 +71,16 @@ func (f *sqliteFile) held(id string) (bool, error) {
 	return !free, err
 }
 
+func (f *sqliteFile) peers(own string) (count int, err error) {
+	entries, err := os.ReadDir(f.locks)
+	for _, entry := range entries {
+		if held, _ := f.held(entry.Name()); held && entry.Name() != own {
+			count++
+		}
+	}
+	return count, err
+}
+
 func (f *sqliteFile) leave() {
 	f.own.Close()
 	os.Remove(f.own.Path())

@@ -81,3 +81,14 @@ func (s *Store) Alive(id string) (alive bool, err error) {
 	})
 	return alive, err
 }
+
+// Peers counts the other gateways and commands that have the store open now.
+func (s *Store) Peers() (count int, err error) {
+	if !s.Shared() {
+		return s.file.peers(s.id)
+	}
+	err = s.use(func(c conn) error {
+		return c.scan(`SELECT COUNT(*) FROM gateways WHERE id <> $1 AND NOT `+lockIsFree, []any{s.id}, &count)
+	})
+	return count, err
+}
