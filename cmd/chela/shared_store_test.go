@@ -65,7 +65,7 @@ func TestADeadGatewaysMessagesJoinTheConversationInTheirTurn(t *testing.T) {
 	a.gates.await("cut", "reached")
 	behindDead, last := living.begin("behind the dead", `sessionKey: "other"`), living.begin("last")
 	dying.kill()
-	equal(t, "the reply", replyIn(living.answer(behindDead)), "Echo: behind the dead")
+	mentions(t, replyIn(living.answer(behindDead)), "wait cut\nbehind the dead")
 	a.gates.open("busy")
 	replyIn(living.answer(last))
 	mentions(t, transcript(a.model.last()), "assistant: Echo: wait busy\nuser: behind the living")
@@ -101,8 +101,7 @@ func TestAGatewayOutlivesItsDatabaseConnection(t *testing.T) {
 	mentions(t, s.run("gateway", "status"), "cannot be reached")
 	mend()
 	eventually(t, "the store to be back", func() bool { return !strings.Contains(s.run("gateway", "status"), "cannot be reached") })
-	equal(t, "the reply", ws.ask("back"), "Echo: back")
-	mentions(t, transcript(s.model.last()), "user: wait model", "!lost")
+	equal(t, "the reply", ws.ask("back"), "Echo: wait model\nback")
 	mentions(t, g.log(), "!"+storetest.Password)
 }
 
