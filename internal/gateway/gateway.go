@@ -17,6 +17,7 @@ import (
 
 	"gopkg.in/natefinch/lumberjack.v2"
 
+	"github.com/chela-gateway/chela/builtin/authoring"
 	"github.com/chela-gateway/chela/builtin/eventlog"
 	"github.com/chela-gateway/chela/builtin/files"
 	"github.com/chela-gateway/chela/builtin/memory"
@@ -27,7 +28,9 @@ import (
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/approval"
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/format/oneclaw"
 	"github.com/chela-gateway/chela/internal/format/openclaw"
+	"github.com/chela-gateway/chela/internal/google"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/httpapi"
@@ -101,6 +104,8 @@ type gateway struct {
 	http       *httpapi.API
 	server     *http.Server
 
+	google     *google.Account
+	authoring  authoring.Plugin
 	ownersChat atomic.Pointer[noticeSettings]
 }
 
@@ -158,11 +163,12 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.guard = access.New(g.cliKey, time.Now)
 	g.inbox = &session.Inbox{}
 	g.skills = &skills.Library{Home: state, Watch: serving, Log: g.log}
-	methods := api.Methods{}
+	g.google = &google.Account{Vault: g.vault, Redactor: &g.redactor}
+	methods, scripts := api.Methods{}, js.NewRuntime(state.Cache())
 	g.host, err = host.New(host.Options{
 		Home:     state,
-		Formats:  []host.Format{openclaw.New(js.NewRuntime(state.Cache()))},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}},
+		Formats:  []host.Format{openclaw.New(scripts), oneclaw.New(scripts, g.google)},
+		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, &g.authoring},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{
@@ -182,6 +188,8 @@ func (g *gateway) assemble(serving bool) (err error) {
 		Arrivals:   g.store,
 		Log:        g.log,
 		Traces:     traces,
+
+		SignedInToGoogle: func() bool { return g.google.Status().SignedIn },
 	})
 	if err != nil {
 		return err
@@ -199,11 +207,13 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	chat := &api.Chat{Sessions: g.sessions, Store: g.store}
 	oversight := &api.Oversight{Desk: &g.desk, Store: g.store, Chat: chat}
 	plugins := &api.Plugins{Host: g.host, Settings: g.config, Home: g.options.Home, ConfigFile: g.config.Path, Vault: g.vault, Audit: g.audit, FindNode: g.findNode}
+	g.authoring.Installer = plugins
 	terminals := &api.Terminals{Host: g.host}
 	models := &api.Models{Terminals: terminals, Sessions: g.sessions, Settings: g.config, Vault: g.vault, Audit: g.audit}
 	channels := &api.Channels{Host: g.host, Inbox: g.inbox, Settings: g.config, Audit: g.audit}
 	for _, part := range []api.Methods{
 		g.methods(), api.HookMethods(g.host), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
+		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
 	} {
 		maps.Copy(methods, part)
 	}

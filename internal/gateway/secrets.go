@@ -8,6 +8,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/llm"
 	"github.com/chela-gateway/chela/internal/redact"
@@ -67,7 +68,7 @@ func providerView(models llm.Settings, getenv func(string) string) func(id strin
 	return func(id string) config.Tree {
 		provider := models.Providers[id]
 		if provider.APIKey == "" {
-			provider.APIKey = getenv(strings.ToUpper(id) + "_API_KEY")
+			provider.APIKey = getenv(grant.KeyVariable(id))
 		}
 		return config.Tree{"apiKey": provider.APIKey, "baseUrl": provider.BaseURL, "api": provider.API}
 	}

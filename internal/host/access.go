@@ -36,6 +36,8 @@ type Confinement struct {
 	// Transport is for its HTTP requests. Beyond Access.Network, which its
 	// programs get, it reaches the local URLs that its code names.
 	Transport *http.Transport
+	// Grants are what it was worked out from.
+	Grants grant.Set
 	// Key changes when any of this does.
 	Key string
 
@@ -52,7 +54,7 @@ type Confinement struct {
 func (c *Confinement) WithoutHost() *Confinement { return cmp.Or(c.withoutHost, c) }
 
 func (h *Host) confine(cfg *Config, w want, has grant.Set, private string) *Confinement {
-	c := &Confinement{denials: &warningList{}, Access: grant.Access{
+	c := &Confinement{Grants: has, denials: &warningList{}, Access: grant.Access{
 		Code: w.dir, Home: private, Dir: private,
 		Read: has.Arguments(grant.Read), Write: append(has.Arguments(grant.Write), private),
 		Hide: slices.Concat(cfg.Protected, w.neighbours), Workspaces: cfg.Workspaces,
@@ -62,15 +64,15 @@ func (h *Host) confine(cfg *Config, w want, has grant.Set, private string) *Conf
 	if w.dir != "" {
 		c.Read = append(c.Read, w.dir)
 	}
-	if has.Has(grant.Workspace) {
-		c.Dir, c.Write = cfg.Workspaces[0], append(c.Write, cfg.Workspaces...)
+	if workspaces := cfg.workspacesFor(w); has.Has(grant.Workspace) && len(workspaces) > 0 {
+		c.Dir, c.Write = workspaces[0], append(c.Write, workspaces...)
 	}
 	for _, port := range has.Arguments(grant.Listen) {
 		number, _ := strconv.Atoi(port)
 		c.Listen = append(c.Listen, number)
 	}
 	c.Env = c.environment(w)
-	key, _ := json.Marshal([]any{has, w.named, w.written, c.Read, c.Write, c.Hide, c.Env})
+	key, _ := json.Marshal([]any{has, w.entry.Consent.Author, w.named, w.written, c.Read, c.Write, c.Hide, c.Env})
 	c.Key = string(key)
 
 	c.Deny = h.denier(w.ID, c.denials)

@@ -48,6 +48,8 @@ type Options struct {
 	Notify func(source, title, text string)
 	// Changed hears that what the plugins offer may have changed. It must not block.
 	Changed func()
+	// SignedInToGoogle reports whether the grant google has anything to give.
+	SignedInToGoogle func() bool
 	// Audit records an entry about a plugin.
 	Audit func(kind, pluginID, detail string)
 

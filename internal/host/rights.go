@@ -21,6 +21,8 @@ type Consent struct {
 	Digest string `json:"digest,omitempty"`
 	// Fixed is set for an installed copy, which gets nothing unasked.
 	Fixed bool `json:"fixed,omitempty"`
+	// Author is the agent that wrote the plugin, if one did. The grants are then that agent's rights.
+	Author string `json:"author,omitempty"`
 }
 
 // given is the rights that follow from the config alone.
@@ -139,6 +141,7 @@ type rights struct {
 	needs, has grant.Set
 	// digest is set for code that the agent could change. It covers its folder, and built, the digest of its build.
 	digest, built string
+	author        string
 }
 
 func (w want) rightsWith(needs grant.Set) rights {
@@ -155,20 +158,27 @@ func (w want) rightsWith(needs grant.Set) rights {
 	}
 	agreed := w.entry.Consent.Grants.Where(func(g grant.Grant) bool { return !g.NeedsNaming() })
 	return rights{
+		author: w.entry.Consent.Author,
 		needs: grant.NewSet(needs, controlPorts).Where(func(g grant.Grant) bool {
 			kind, name := g.Split()
-			_, supplied := w.env[name]
-			return kind != grant.Env || !supplied || w.named.Has(g)
+			_, set := w.env[name]
+			supplied := kind == grant.Env && set || kind == grant.Provider && (grant.KeyIn(w.env, name) != "" || w.hasProvider(name))
+			return !supplied || w.named.Has(g)
 		}),
 		has: grant.NewSet(w.named, agreed, unasked, w.written.Without(controlPorts)).Without(w.revoked),
 	}
+}
+
+// hasProvider goes by any letter case, as OneClaw's plugins ask for "OpenAI".
+func (w want) hasProvider(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(w.providers)), func(id string) bool { return strings.EqualFold(id, name) })
 }
 
 // lacking lists the needs that are not met.
 func (r rights) lacking() grant.Set {
 	return r.needs.Without(r.has).Where(func(g grant.Grant) bool {
 		kind, _ := g.Split()
-		return !r.has.Has(grant.Host) || kind == grant.Env || kind == grant.Provider || kind == grant.Conversation
+		return !r.has.Has(grant.Host) || kind == grant.Env || kind == grant.Provider || kind == grant.Google || kind == grant.Conversation
 	})
 }
 

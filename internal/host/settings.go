@@ -151,6 +151,9 @@ func (h *Host) shareSecrets(c *Config, w *want, secrets map[string]string) {
 		}
 	}
 	maps.Copy(w.env, w.entry.Env)
+	if granted.Has(grant.Google) && !h.options.SignedInToGoogle() {
+		w.Warnings = append(w.Warnings, "google is granted, but nobody is signed in; run `chela google login`")
+	}
 	for _, id := range granted.Arguments(grant.Provider) {
 		w.providers[id] = c.Provider(id)
 	}

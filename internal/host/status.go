@@ -64,6 +64,8 @@ type Report struct {
 	// The rest is for callers in this process.
 	Manifest Manifest `json:"-"`
 	Cause    error    `json:"-"`
+	// Clashes are those of the warnings that are about a name which is taken.
+	Clashes []string `json:"-"`
 	// Off says why it is disabled, if it is.
 	Off   string `json:"-"`
 	Entry Entry  `json:"-"`
@@ -148,7 +150,7 @@ func (s slot) report(clashes []string) Report {
 	report := Report{
 		ID: s.id, Status: summary.Status, Error: summary.Error, Cause: summary.Cause,
 		Name: s.want.Name, Version: s.want.Version, Description: s.want.Description,
-		Engine: cmp.Or(s.engine.name, s.want.Engine), EngineReason: s.engine.reason, Origin: s.want.origin, Path: s.want.path, Manifest: s.want.Manifest, Entry: s.want.entry, Off: s.want.off,
+		Engine: cmp.Or(s.engine.name, s.want.Engine), EngineReason: s.engine.reason, Origin: s.want.origin, Path: s.want.path, Manifest: s.want.Manifest, Entry: s.want.entry, Off: s.want.off, Clashes: clashes,
 		Warnings:       distinct(s.want.Warnings, live.warnings.all(), live.confinement.denials.all(), clashes, s.remarks()),
 		Grants:         append(grant.Set{}, s.rights.has...),
 		Lacking:        append(grant.Set{}, s.rights.lacking()...),

@@ -190,6 +190,9 @@ func (h *Host) judge(t *tool, caller plugin.Caller) policy.Verdict {
 	if caller.Plugin != "" && caller.Plugin != t.owner.id {
 		return policy.Verdict{Reason: "a turn that a plugin starts has only that plugin's tools", Fix: "call it in a conversation of your own"}
 	}
+	if refusal, kept := t.owner.keepsFrom(caller); kept {
+		return refusal
+	}
 	if t.OwnerOnly && !caller.Owner {
 		return policy.Verdict{Reason: "it is for the owner alone", Fix: "ask the owner"}
 	}

@@ -19,6 +19,8 @@ type Trial struct {
 	// and its id's config, secrets and grants. Otherwise it gets none of those,
 	// since any folder can claim any id.
 	Consent *Consent
+	// Revoked, if set, replaces the list of that name in its entry.
+	Revoked grant.Set
 	// Plan stops before any of its code runs.
 	Plan bool
 }
@@ -27,7 +29,7 @@ type Trial struct {
 func (h *Host) Try(ctx context.Context, trial Trial) Report {
 	found := h.read(trial.Path)
 	found.ID = cmp.Or(found.ID, filepath.Base(trial.Path))
-	tried := slot{id: found.ID, want: h.wantOnTrial(found, trial.Consent), outcome: outcome{status: StatusFailed}}
+	tried := slot{id: found.ID, want: h.wantOnTrial(found, trial), outcome: outcome{status: StatusFailed}}
 	tried.want.off = ""
 
 	scratch, err := os.MkdirTemp(h.options.Home.Cache(), "trial-")
@@ -56,9 +58,9 @@ func (h *Host) Try(ctx context.Context, trial Trial) Report {
 	return tried.report(h.current().clashesOf(tried.live, h.options))
 }
 
-func (h *Host) wantOnTrial(found source, consent *Consent) want {
+func (h *Host) wantOnTrial(found source, trial Trial) want {
 	cfg := h.config.Load()
-	if consent == nil {
+	if trial.Consent == nil {
 		powerless := config.Tree{"consent": Consent{Fixed: true, Grants: grant.Set{grant.Exec, grant.Conversation}}}
 		bare := *cfg
 		bare.Unset = nil
@@ -67,11 +69,14 @@ func (h *Host) wantOnTrial(found source, consent *Consent) want {
 		return w
 	}
 	entry, _ := cfg.Plugins.Entries[found.ID].(config.Tree)
+	if len(trial.Revoked) > 0 {
+		entry = config.With(entry, trial.Revoked, "revoked")
+	}
 	h.mu.Lock()
 	shared := shares{outside: h.shares.outside, channels: h.shares.channels}
 	found.placed = h.sources[found.path].placed
 	h.mu.Unlock()
-	return h.wantFor(cfg, found, config.With(entry, *consent, "consent"), h.options.Secrets.Scope(found.ID), shared)
+	return h.wantFor(cfg, found, config.With(entry, *trial.Consent, "consent"), h.options.Secrets.Scope(found.ID), shared)
 }
 
 // clashesOf says which of a newcomer's names the other plugins have taken.
