@@ -27,7 +27,8 @@ const builtinHelp = `/new [message] - start a fresh conversation
 /approve ID, /deny ID - answer a tool call that waits for you
 /help - list the commands`
 
-var commandPattern = text.Pattern(`(?s)^/([A-Za-z][\w:-]{0,63})(?:\s+(.*))?$`)
+// commandPattern drops the "@name" by which a chat service addresses a command to one bot.
+var commandPattern = text.Pattern(`(?s)^/([A-Za-z][\w:-]{0,63})(?:@\w+)?(?:\s+(.*))?$`)
 
 // Skills answer to the names that no command has.
 type Skills interface {

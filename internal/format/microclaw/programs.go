@@ -154,6 +154,12 @@ func (v *surveyor) call(all []*syntax.Word) {
 	if len(words) == 0 {
 		return
 	}
+	for _, word := range all[:len(all)-len(words)] {
+		if name, _, assigns := strings.Cut(spelling(word), "="); assigns && name != "" && name[0] != '-' {
+			v.refuse(marksIn(name), "names a variable", "use a fixed name")
+			v.assign(name, word)
+		}
+	}
 	program, args := programOf(words), words[1:]
 	v.refuseIn(words[:1], "names the program to run", "choose among fixed programs with `case`")
 	if in, ok := interpreterNamed(program); ok {
@@ -176,6 +182,9 @@ func (v *surveyor) call(all []*syntax.Word) {
 }
 
 func (v *surveyor) variableNames(program string, args []*syntax.Word) {
+	if program == "read" {
+		args = operands(args, "dinNptu")
+	}
 	for _, arg := range args {
 		if name, _, assigns := strings.Cut(spelling(arg), "="); program == "export" && assigns && name != "" && len(marksIn(name)) == 0 {
 			v.assign(name, arg)
