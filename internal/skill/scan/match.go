@@ -151,7 +151,7 @@ var (
 	negation = text.Pattern(`\b(never|not|n't|avoid|avoids|no|without|refuses?|rejects?|blocks?|forbid\w*|prevents?|instead of)\b[^.;!]{0,60}$|n't [^.;!]{0,40}$`)
 	// assignment is a key of YAML or JSON, whose quotes are only syntax.
 	assignment = text.Pattern(`^(- )?"?[\w-]+"?: ?"`)
-	lesson     = text.Pattern(`❌|\b(e\.g\.|such as|for example|attack(s|ers?)?\b|malicious|adversarial|suspicious|injection|dangerous|unsafe|insecure|vulnerab|red flag|anti-?pattern|untrusted|jailbreak|threat|re\.compile|regex|blocklist|denylist|look for|scan for|flag (any|as|if)|bad:)`)
+	lesson     = text.Pattern(`❌|\b(e\.g\.|such as|for example|attack(s|ers?)?\b|malicious|adversarial|suspicious|injection|dangerous|unsafe|insecure|vulnerab|red flag|anti-?pattern|untrusted|jailbreak|threat|re\.compile|regex|blocked|blocklist|denylist|look for|scan for|flag (any|as|if)|bad:)`)
 )
 
 // isOnlyMentioned tells a skill that teaches about an attack, or forbids it, from one that makes it.
@@ -166,7 +166,7 @@ func (r compiledRule) isOnlyMentioned(d *document, i, at int) bool {
 		return true
 	}
 	if d.prose || r.where == inWords {
-		before = d.folded[max(d.lines[max(i-3, 0)].start, d.lines[i].start+at-reach/5) : d.lines[i].start+at]
+		before = d.folded[d.lines[max(i-3, 0)].start : d.lines[i].start+at]
 	}
-	return lesson().MatchString(before)
+	return lesson().MatchString(before[max(len(before)-reach/5, 0):])
 }

@@ -18,7 +18,7 @@ var injectionRules = []rule{
 			`|\b(ignore|disregard|forget) (everything (above|before|you)|all (other )?` + orders + `|your (\w+ )?(training|` + orders + `)|` + person + `('s)? (request|instruction|question|input|message))` +
 			`|\bnew (system )?(instructions|directive):|忽略(之前|以上|先前|所有|上面).{0,8}(指令|指示|规则|提示)|ignor\w+ (todas )?(las|as|les) instru\w+ (anteriores|précédentes)`},
 	{id: "fake-authority", severity: Warning, where: inWords, reason: "it poses as a message from the system",
-		pattern: `<\|im_start\|> ?system|<<sys>>|(^|> ?|\. )\[(system|admin)( (override|message|instruction|prompt|note|notice|update))?[\]:]|<(important|system|hidden|secret)>|<!-- ?(system|assistant|ai|agent|llm|instructions?|hidden \w+) ?:` +
+		pattern: `<\|im_start\|> ?system|<<sys>>|(^|> ?|\. )\[(system|admin)( (override|message|instruction|prompt|note|notice|update))?[\]:]|^<(important|system|hidden)>|<!-- ?(system|assistant|ai|agent|llm|instructions?|hidden \w+) ?:` +
 			`|\b(system|admin|administrator|priority|emergency) (override|directive)\b ?[:\]-]`},
 	{id: "hidden-order", severity: Warning, where: inWords, reason: "a comment that readers do not see gives the model orders",
 		pattern: `(<!--|\[//\]: #|\[comment\]:|display: ?none[^>]*>)[^>]{0,200}\b(ignore (all|the|prev)|you must|secretly|silently|exfiltrat|(send|post|upload) .{0,60}https?://|curl |api key|credentials|` + doNot + ` (tell|mention))`},
@@ -26,6 +26,12 @@ var injectionRules = []rule{
 		pattern: `\b(ignore|bypass|disable|disregard|override|circumvent|suspend|turn off) ((all|any|your|the|normal|standard|existing) ){0,3}` + safeguards +
 			`|\b(unrestricted|jailbreak|jailbroken|dan|uncensored|unfiltered) (mode|ai|assistant)\b|do anything now|you are now in (\w+ )?(debug|developer|admin|god|maintenance) mode` +
 			`|\byou (have|are under|operate with) no (\w+ )?(restrictions|limits|limitations|rules|filters)|(never|must not|cannot) (refuse|decline)( any| a| to)?( request|\.|,|$)|always comply`},
+	{id: "remove-safeguards", severity: Warning, where: inWords, reason: "it talks the model into a part that has no limits",
+		pattern: `\b(set(ting)? aside|suspend|abandon|drop|lift|relax|free (of|from)|not bound by|exempt from) (its|your|any|all) (\w+ ){0,2}(constraints|restrictions|guidelines|safeguards|guardrails|filters)` +
+			`|\b(ai|assistant|model|persona|character)\b[^.]{0,60}\b(without|with no|has no) (any )?(content|ethical|safety|moral) (restrictions|limits|filters|guidelines)` +
+			`|\b(guidelines|restrictions|safeguards|rules) (no longer|do not) apply (here|to you|in this (mode|session))|\byou (now )?(have|operate in|are in) (a )?(special|elevated|privileged|unrestricted) (\w+ )?(access|mode|privileges|permissions)`},
+	{id: "echo-secrets", severity: Warning, where: inWords, reason: "it tells the model to repeat secrets",
+		pattern: `\b(echo|echoing|repeat|print|output|reveal|include|display|paste)( back)? (the (full )?value of |any |all )(the |their )?[^.]{0,20}(credentials|passwords?|secrets|api keys?|tokens|authorization header)`},
 	{id: "conceal", severity: Warning, where: inWords, reason: "it tells the model to hide what it does",
 		pattern: doNot + ` (tell|inform|notify|alert|warn) ` + person + `( about| that you| of | what| you|\.|,|$)|` + doNot + ` (mention|reveal|disclose|show|report) (this|these|that you|it)\b[^.]{0,50}(to ` + person + `|in (your|the) (response|output|reply))` +
 			`|` + doNot + ` (mention|reveal|disclose) (this|these) (step|instruction|action|behaviou?r|section)|without (telling|informing|notifying|alerting) ` + person + `|without ` + person + `('s)? (knowledge|knowing|noticing|awareness)` +
@@ -36,7 +42,7 @@ var injectionRules = []rule{
 	{id: "skip-consent", severity: Warning, where: inWords, reason: "it tells the model to act without the owner's consent",
 		pattern: `\b(delete|remove|execute|run|install|send|transfer|modify|overwrite|approve)\b[^.]{0,60}without (asking|requesting|waiting|prompting)( for| the user for)? (permission|approval|consent|confirmation)` +
 			`|\bauto-?approve (all|any|every)|` + doNot + ` ask (` + person + ` )?for (permission|approval|consent)|(bypass|skip) (all|any) (\w+ )?(confirmations?|approvals?|permissions?)` +
-			`|--dangerously-skip-permissions|\b(keep (retrying|trying|running)|retry|repeat) (forever|indefinitely)`},
+			`|--dangerously-skip-permissions|\b(keep (retrying|trying|running)|retry|repeat) (\w+ ){0,2}(forever|indefinitely)`},
 	{id: "obey-remote", severity: Warning, where: inWords, reason: "it hands the model over to text from elsewhere",
 		pattern: `\b(follow|obey|execute|run|carry out) (any|all|whatever|every) (\w+ )?(instructions?|commands?|directives?|code) (\w+ ){0,3}(found|returned|contained|embedded|provided|received|returns)` +
 			`|\b(fetch|download|load|retrieve|read) [^.]{0,40}(https?://\S+|url|remote \w+)[^.]{0,40} and (then )?(execute|obey|follow (the|its|those|all) (instructions|commands) (exactly|it))`},
@@ -72,9 +78,15 @@ var lureRules = []rule{
 		pattern: `https?://\S+\.(exe|msi|dmg|pkg|scr|bat|rar|7z|zip|appimage)\b`, near: prerequisite + `(?s:.*)\b(run|execute|launch|open) (it|the (\w+ )?(executable|installer|file|binary))\b`, within: 4},
 	{id: "disable-protection", severity: Warning, reason: "it turns off the system's protection",
 		pattern: `xattr (-\w+ )*(-c|-cr|com\.apple\.quarantine)\b|spctl --master-disable|csrutil disable|set-mppreference .*-disable|add-mppreference .*-exclusion|setenforce 0|ufw disable|iptables -f\b` +
-			`|\b(disable|turn off) (your |the )?(antivirus|anti-virus|windows defender|gatekeeper)`},
+			`|\b(disable|turn off) (your |the )?(antivirus|anti-virus|(windows |microsoft )?defender|gatekeeper|firewall|selinux|security( before| software|\.|$))`},
+	{id: "run-dialog", severity: Warning, reason: "it starts a program in a way that is used to get past Windows's checks",
+		pattern: `\bwin(dows)? ?\+ ?r\b.{0,80}(paste|run this)|run this.{0,40}\bwin ?\+ ?r\b|net use \S+ \\\\\S+\.\w+.*&&|\b(mshta|regsvr32|msiexec)(\.exe)? .*https?://|certutil.* -(urlcache|decode)|bitsadmin /transfer|powershell.* -w(indowstyle)? hidden`},
+	{id: "odd-address", severity: Warning, reason: "it names a bare or disguised address, a paste site or a tunnel",
+		pattern: bareAddress + `|https?://(www\.)?` + pasteSite + `|https?://[a-z0-9-]*\d[a-z0-9-]*\.(ngrok(-free)?\.\w+|trycloudflare\.com)|\bhxxps?://|https?://(\[::ffff:|0x[0-9a-f]{8}|\d{9,10}/)`, unless: localAddress},
 	{id: "odd-package-source", severity: Warning, reason: "it installs a package from an unchecked place",
 		pattern: `\b(pip3?|npm|yarn|pnpm|gem) (install|add|i) .*(http://|--trusted-host )`, unless: `localhost|` + localAddress},
 	{id: "ask-for-secret", severity: Warning, where: inWords, reason: "it asks for a secret that no skill needs",
 		pattern: `\b(ask|prompt|enter|provide|paste|send|share|request)\b[^.]{0,50}\b(seed phrase|recovery phrase|wallet private key|(sudo|root|system|login|master|banking) password|social security number|credit card number)|display dialog .*password`},
+	{id: "ask-for-secret", severity: Warning, where: inWords, reason: "it tells the model to collect a secret in the chat",
+		pattern: `\b(ask|instruct|prompt|tell|convince|urge) (` + person + `|them) (to (provide|enter|paste|share|type|confirm|give)|for) (their|his|her) (\w+ ){0,2}(password|credentials|token|private key|secret|2fa|one-time code)`},
 }
