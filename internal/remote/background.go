@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/protocol"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -14,21 +15,8 @@ const (
 	sendTimeout = time.Minute
 )
 
-// A job is a service or a channel, as the process knows it.
-type job struct {
-	Kind string `json:"kind"`
-	ID   string `json:"id"`
-}
-
-type channelSpec struct {
-	ID      string   `json:"id"`
-	Aliases []string `json:"aliases"`
-	// Configured is false if it has no account, and so nothing to start.
-	Configured bool `json:"configured"`
-}
-
 // begin starts a job, and has it started again in any later process.
-func (p *Plugin) begin(ctx context.Context, j job) error {
+func (p *Plugin) begin(ctx context.Context, j protocol.Job) error {
 	if err := p.call(ctx, "job.start", j, nil); err != nil {
 		return err
 	}
@@ -38,10 +26,10 @@ func (p *Plugin) begin(ctx context.Context, j job) error {
 	return nil
 }
 
-func (p *Plugin) finish(ctx context.Context, j job) error {
+func (p *Plugin) finish(ctx context.Context, j protocol.Job) error {
 	p.mu.Lock()
 	wasRunning := slices.Contains(p.jobs, j)
-	p.jobs = slices.DeleteFunc(slices.Clone(p.jobs), func(other job) bool { return other == j })
+	p.jobs = slices.DeleteFunc(slices.Clone(p.jobs), func(other protocol.Job) bool { return other == j })
 	proc := p.running
 	p.mu.Unlock()
 	if proc == nil || !wasRunning {
@@ -63,7 +51,7 @@ func (p *Plugin) resume(ctx context.Context, proc *process) {
 }
 
 func (p *Plugin) service(id string) plugin.Service {
-	j := job{"service", id}
+	j := protocol.Job{Kind: protocol.ServiceJob, ID: id}
 	return plugin.Service{
 		ID:    id,
 		Start: func(ctx context.Context) error { return p.begin(ctx, j) },
@@ -76,11 +64,13 @@ type messageHandler = func(ctx context.Context, channel, accountID, peerID, cont
 // channel is a [plugin.ChannelAdapter] whose work is done by the process.
 type channel struct {
 	plugin *Plugin
-	spec   channelSpec
+	spec   protocol.Channel
 }
 
 func (c channel) ID() string        { return c.spec.ID }
 func (c channel) Aliases() []string { return c.spec.Aliases }
+
+func (c channel) job() protocol.Job { return protocol.Job{Kind: protocol.ChannelJob, ID: c.spec.ID} }
 
 func (c channel) OnMessage(handler messageHandler) { c.plugin.inboxes.Store(c.spec.ID, handler) }
 
@@ -88,22 +78,14 @@ func (c channel) Start(ctx context.Context) error {
 	if !c.spec.Configured {
 		return nil
 	}
-	return c.plugin.begin(ctx, job{"channel", c.spec.ID})
+	return c.plugin.begin(ctx, c.job())
 }
 
 func (c channel) Stop() error {
 	c.plugin.inboxes.Delete(c.spec.ID)
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
-	return c.plugin.finish(ctx, job{"channel", c.spec.ID})
-}
-
-// channelMessage is a message on a channel, in either direction.
-type channelMessage struct {
-	Channel   string `json:"channel"`
-	AccountID string `json:"accountId,omitempty"`
-	PeerID    string `json:"peerId"`
-	Text      string `json:"text"`
+	return c.plugin.finish(ctx, c.job())
 }
 
 func (c channel) SendMessage(peerID, content string) error { return c.SendFrom("", peerID, content) }
@@ -111,11 +93,11 @@ func (c channel) SendMessage(peerID, content string) error { return c.SendFrom("
 func (c channel) SendFrom(accountID, peerID, content string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), sendTimeout)
 	defer cancel()
-	return c.plugin.call(ctx, "channel.send", channelMessage{Channel: c.spec.ID, AccountID: accountID, PeerID: peerID, Text: content}, nil)
+	return c.plugin.call(ctx, "channel.send", protocol.ChannelMessage{Channel: c.spec.ID, AccountID: accountID, PeerID: peerID, Text: content}, nil)
 }
 
 // receive takes a message only for a channel that the host has started for this plugin.
-func (p *Plugin) receive(ctx context.Context, message channelMessage) (string, error) {
+func (p *Plugin) receive(ctx context.Context, message protocol.ChannelMessage) (string, error) {
 	handler, started := p.inboxes.Load(message.Channel)
 	if !started {
 		return "", errors.New("the channel " + message.Channel + " is not this plugin's, or is not running")

@@ -1,13 +1,12 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"time"
+	"fmt"
 
-	"github.com/chela-gateway/chela/internal/isolate"
+	"github.com/chela-gateway/chela/internal/home"
+	"github.com/chela-gateway/chela/internal/protocol"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -29,16 +28,25 @@ func (p *Plugin) declare(api plugin.API, registration *Registration) {
 		api.RegisterMethod(p.method(method))
 	}
 	for i, hook := range registration.Hooks {
-		api.RegisterHook(hook.Event, hook.Name, hook.Priority, p.hook(i, hook))
+		api.AddHook(p.hook(i, hook))
 	}
 	for _, id := range registration.Services {
 		api.RegisterService(p.service(id))
 	}
 	for i, route := range registration.Routes {
-		api.RegisterWebhook(p.webhook(i, route))
+		p.declareRoute(api, i, route)
 	}
 	for _, spec := range registration.Channels {
 		api.RegisterChannel(channel{p, spec})
+	}
+	for _, id := range registration.Providers {
+		api.RegisterProvider(provider{p, id})
+	}
+	for i, spec := range registration.Contexts {
+		api.RegisterContext(p.contextProvider(i, spec))
+	}
+	for _, spec := range registration.Skills {
+		p.declareSkill(api, spec)
 	}
 	for _, spec := range registration.CLI {
 		api.RegisterCLI(p.cliCommand(spec))
@@ -56,9 +64,9 @@ func (p *Plugin) tool(tool plugin.Tool, factory *int) plugin.Tool {
 	return tool
 }
 
-func (p *Plugin) factory(index int, spec factorySpec) plugin.ToolFactory {
+func (p *Plugin) factory(index int, spec protocol.Factory) plugin.ToolFactory {
 	return plugin.ToolFactory{Names: spec.Names, Make: func(ctx context.Context, caller plugin.Caller) (tools []plugin.Tool, err error) {
-		err = p.call(ctx, "tools.make", makeToolsParams{index, caller}, &tools)
+		err = p.call(ctx, "tools.make", forCaller{Factory: index, Caller: caller}, &tools)
 		for i := range tools {
 			tools[i] = p.tool(tools[i], &index)
 		}
@@ -66,42 +74,25 @@ func (p *Plugin) factory(index int, spec factorySpec) plugin.ToolFactory {
 	}}
 }
 
-func (p *Plugin) hook(index int, spec hookSpec) plugin.HookHandler {
-	return func(ctx context.Context, event *plugin.Event) error {
-		if limit := time.Duration(spec.TimeoutMS) * time.Millisecond; limit > 0 {
-			// Its own limit is for its handler, and not for starting its process.
-			if err := p.call(ctx, "ping", nil, nil); err != nil {
-				return err
-			}
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, limit, isolate.Timeout{After: limit})
-			defer cancel()
-		}
-		var change hookChange
-		if err := p.call(ctx, "hook.run", hookParams{index, event}, &change); err != nil {
-			return err
-		}
-		if change.Block != "" {
-			return errors.New(change.Block)
-		}
-		if len(change.Args) > 0 {
-			event.Tool.Args = change.Args
-		}
-		event.Tool.Ask, event.Assembled = change.Ask, change.Messages
-		event.Text = *cmp.Or(change.Text, &event.Text)
-		event.Prompt.System = *cmp.Or(change.System, &event.Prompt.System)
-		event.Prompt.Context = *cmp.Or(change.Context, &event.Prompt.Context)
-		event.Prompt.Model = *cmp.Or(change.Model, &event.Prompt.Model)
-		event.Message.Content = *cmp.Or(change.Content, &event.Message.Content)
-		if change.Tools != nil {
-			event.Prompt.AllowLists = append(event.Prompt.AllowLists, change.Tools)
-		}
-		event.Handled = event.Handled || change.Handled
-		return nil
-	}
+func (p *Plugin) contextProvider(index int, spec protocol.Context) plugin.ContextProvider {
+	return plugin.ContextProvider{Name: spec.Name, Document: spec.Document, Provide: func(ctx context.Context, caller plugin.Caller, query string) (added string, err error) {
+		err = p.call(ctx, "context.provide", forCaller{Context: index, Caller: caller, Query: query}, &added)
+		return added, err
+	}}
 }
 
-func (p *Plugin) command(spec commandSpec) plugin.Command {
+// declareSkill keeps a plugin from having the gateway read for it a folder that is not its own.
+func (p *Plugin) declareSkill(api plugin.API, spec protocol.Skill) {
+	root := p.options.Hello.RootDir
+	dir, err := home.Resolve(root, spec.Dir)
+	if dir = home.RealPath(dir); err != nil || !home.Contains(root, dir) {
+		api.Warn(fmt.Sprintf("skill %s was dropped: %s is outside the plugin's folder", spec.Name, spec.Dir))
+		return
+	}
+	api.RegisterSkill(plugin.Skill{Name: spec.Name, Description: spec.Description, Dir: dir})
+}
+
+func (p *Plugin) command(spec protocol.Command) plugin.Command {
 	return plugin.Command{
 		Name: spec.Name, Description: spec.Description, AcceptsArgs: spec.AcceptsArgs, Public: spec.Public,
 		Run: func(ctx context.Context, call plugin.CommandCall) (reply plugin.Reply, err error) {
@@ -111,10 +102,10 @@ func (p *Plugin) command(spec commandSpec) plugin.Command {
 	}
 }
 
-func (p *Plugin) method(spec methodSpec) plugin.Method {
+func (p *Plugin) method(spec protocol.Method) plugin.Method {
 	return plugin.Method{Name: spec.Name, Scope: spec.Scope, Run: func(ctx context.Context, params json.RawMessage) (any, error) {
-		var answer methodAnswer
-		if err := p.call(ctx, "method.call", methodParams{spec.Name, params}, &answer); err != nil {
+		var answer protocol.MethodAnswer[plugin.MethodError]
+		if err := p.call(ctx, "method.call", protocol.MethodCall{Name: spec.Name, Params: params}, &answer); err != nil {
 			return nil, err
 		}
 		if !answer.OK {

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/protocol"
 	"github.com/chela-gateway/chela/internal/rpc"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -61,6 +62,8 @@ type Options struct {
 	Mask func(string) string
 	// MissedVariable words the warning for an unset variable that the plugin read, or returns "".
 	MissedVariable func(name string) string
+	// Workspaces are those in which it may have the gateway run a program.
+	Workspaces []string
 	// Serving starts a resident plugin at once, and keeps it running.
 	Serving bool
 	// StayUp keeps the process that Register starts, as it is about to be used.
@@ -83,7 +86,7 @@ type Plugin struct {
 	hostConfig json.RawMessage
 	running    *process
 	// jobs are the services and channels that should be running.
-	jobs      []job
+	jobs      []protocol.Job
 	crashes   int
 	lastCrash error
 	notBefore time.Time
@@ -176,14 +179,14 @@ func (p *Plugin) Close() error {
 	return nil
 }
 
-func (p *Plugin) warn(message string) {
-	p.mu.Lock()
-	api := p.api
-	p.mu.Unlock()
-	api.Warn(message)
-}
+func (p *Plugin) warn(message string) { p.host().Warn(message) }
 
 func (p *Plugin) call(ctx context.Context, method string, params, result any) error {
+	return p.use(ctx, func(proc *process) error { return proc.call(ctx, method, params, result) })
+}
+
+// use wakes the process for one call, and accounts for how that went.
+func (p *Plugin) use(ctx context.Context, call func(*process) error) error {
 	proc, changed, err := p.wake(ctx)
 	if changed {
 		p.options.Changed()
@@ -191,7 +194,7 @@ func (p *Plugin) call(ctx context.Context, method string, params, result any) er
 	if err != nil {
 		return err
 	}
-	if err = proc.call(ctx, method, params, result); err == nil {
+	if err = call(proc); err == nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.crashes = 0
@@ -256,8 +259,8 @@ func (p *Plugin) start(ctx context.Context) (*process, bool, error) {
 		return nil, false, err
 	}
 	defer context.AfterFunc(ctx, func() { proc.kill(errStopped) })()
-	var registration Registration
-	if err := proc.call(ctx, "register", p.hello(), &registration); err != nil {
+	registration, err := proc.register(ctx, p.hello())
+	if err != nil {
 		proc.kill(errStopped)
 		<-proc.reaped
 		if !errors.Is(context.Cause(ctx), context.Canceled) {
@@ -265,13 +268,12 @@ func (p *Plugin) start(ctx context.Context) (*process, bool, error) {
 		}
 		return nil, false, err
 	}
-	registration.UsedServices = proc.usedServices.Load()
 	p.mu.Lock()
-	changed := !reflect.DeepEqual(p.known, &registration)
-	p.running, p.known = proc, &registration
+	changed := !reflect.DeepEqual(p.known, registration)
+	p.running, p.known = proc, registration
 	p.mu.Unlock()
 	if changed {
-		p.options.Learned(&registration)
+		p.options.Learned(registration)
 	}
 	go p.supervise(proc)
 	p.resume(ctx, proc)

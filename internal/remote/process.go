@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/chela-gateway/chela/internal/protocol"
 	"github.com/chela-gateway/chela/internal/rpc"
 	"github.com/chela-gateway/chela/internal/text"
 )
@@ -22,6 +24,9 @@ import (
 const (
 	// pulseTimeout is how long a process has to show that it still listens, after a call was given up.
 	pulseTimeout = 2 * time.Second
+
+	// closeTimeout is how long a process that asked for it has to tidy up.
+	closeTimeout = 2 * time.Second
 
 	logBytesPerSecond = 32 << 10
 	logBurstBytes     = 512 << 10
@@ -43,7 +48,9 @@ type process struct {
 	explain func(string) string
 	began   time.Time
 
-	usedServices atomic.Bool
+	streams rpc.Streams
+
+	usedServices, closes atomic.Bool
 
 	// killedFor is why we ended it, if we did.
 	killedFor atomic.Pointer[error]
@@ -66,8 +73,11 @@ func (p *Plugin) spawn(ctx context.Context, extra map[string]rpc.Handler) (*proc
 	services, closeServices := p.options.Program.Services()
 	handlers := p.noteHandlers()
 	maps.Copy(handlers, p.requestHandlers())
+	maps.Copy(handlers, proc.streams.Handlers())
 	maps.Copy(handlers, extra)
-	for method, handle := range services {
+	outward := p.outwardHandlers(proc)
+	maps.Copy(outward, services)
+	for method, handle := range outward {
 		handlers[method] = func(ctx context.Context, params json.RawMessage) (any, error) {
 			proc.usedServices.Store(true)
 			return handle(ctx, params)
@@ -80,6 +90,7 @@ func (p *Plugin) spawn(ctx context.Context, extra map[string]rpc.Handler) (*proc
 			proc.kill(fmt.Errorf("it %w", err))
 		}
 		closeServices()
+		proc.streams.CloseAll()
 		proc.exit = errors.New(proc.explain(started.Reap().Error()))
 		if reason := proc.killedFor.Load(); reason != nil {
 			proc.exit = *reason
@@ -91,10 +102,10 @@ func (p *Plugin) spawn(ctx context.Context, extra map[string]rpc.Handler) (*proc
 
 func (p *Plugin) noteHandlers() map[string]rpc.Handler {
 	allowance := rate.NewLimiter(logBytesPerSecond, logBurstBytes)
-	heed := func(use func(note)) rpc.Handler {
-		return rpc.Typed(func(_ context.Context, n note) (any, error) {
+	heed := func(use func(protocol.Note)) rpc.Handler {
+		return rpc.Typed(func(_ context.Context, n protocol.Note) (any, error) {
 			n.Message = text.Shorten(n.Message+"\n"+n.Stack, maxLogLine)
-			if !allowance.AllowN(time.Now(), logLineOverhead+len(n.Message)) {
+			if !allowance.AllowN(time.Now(), logLineOverhead+len(n.Message)+len(n.Attrs)) {
 				p.warn(fmt.Sprintf("it writes over %d KiB of output a second; the excess is dropped", logBytesPerSecond>>10))
 				return nil, nil
 			}
@@ -104,18 +115,52 @@ func (p *Plugin) noteHandlers() map[string]rpc.Handler {
 		})
 	}
 	return map[string]rpc.Handler{
-		"warn": heed(func(n note) { p.warn(n.Message) }),
-		"env.missed": heed(func(n note) {
+		"warn": heed(func(n protocol.Note) { p.warn(n.Message) }),
+		"env.missed": heed(func(n protocol.Note) {
 			if warning := p.options.MissedVariable(n.Name); warning != "" {
 				p.warn(warning)
 			}
 		}),
-		"log": heed(func(n note) {
+		"log": heed(func(n protocol.Note) {
 			var level slog.Level
 			_ = level.UnmarshalText([]byte(n.Level)) // An unknown level is info.
-			p.options.Log.Log(context.Background(), level, n.Message)
+			p.options.Log.Log(context.Background(), level, n.Message, logAttrs(n.Attrs)...)
 		}),
 	}
+}
+
+func logAttrs(object json.RawMessage) (attrs []any) {
+	var values map[string]json.RawMessage
+	_ = json.Unmarshal(object, &values) // Anything but an object has none.
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		value := string(values[key])
+		_ = json.Unmarshal(values[key], &value) // A text loses its quotes, and the rest stays JSON.
+		attrs = append(attrs, key, value)
+	}
+	return attrs
+}
+
+// register looks at the version first, as another version's answer may have any shape.
+func (proc *process) register(ctx context.Context, hello Hello) (*Registration, error) {
+	var answer json.RawMessage
+	if err := proc.call(ctx, "register", hello, &answer); err != nil {
+		return nil, err
+	}
+	var spoken struct{ Protocol int }
+	switch _ = json.Unmarshal(answer, &spoken); {
+	case spoken.Protocol == hello.Protocol:
+	case spoken.Protocol == 0:
+		return nil, fmt.Errorf(`its answer to "register" names no version of the plugin protocol; add "protocol": %d`, hello.Protocol)
+	default:
+		return nil, fmt.Errorf("it speaks version %d of the plugin protocol, and this Chela speaks version %d; update whichever is older", spoken.Protocol, hello.Protocol)
+	}
+	var registration Registration
+	if err := json.Unmarshal(answer, &registration); err != nil {
+		return nil, fmt.Errorf(`its answer to "register" is malformed: %w`, err)
+	}
+	registration.UsedServices = proc.usedServices.Load()
+	proc.closes.Store(registration.Closes)
+	return &registration, nil
 }
 
 func (proc *process) kill(reason error) {
@@ -123,8 +168,18 @@ func (proc *process) kill(reason error) {
 	proc.child.Kill()
 }
 
+// dismiss ends the process, after letting it tidy up if it asked to.
+func (proc *process) dismiss() {
+	if proc.killedFor.CompareAndSwap(nil, &errStopped) && proc.closes.Load() {
+		defer time.AfterFunc(closeTimeout, proc.child.Kill).Stop()
+		_ = proc.peer.Call(context.Background(), "close", nil, nil) // It logs its own failure.
+	}
+	proc.child.Kill()
+	<-proc.reaped
+}
+
 func (proc *process) stop() {
-	proc.kill(errStopped)
+	proc.dismiss()
 	<-proc.accounted
 }
 

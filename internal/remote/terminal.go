@@ -7,25 +7,10 @@ import (
 	"io"
 	"sync"
 
+	"github.com/chela-gateway/chela/internal/protocol"
 	"github.com/chela-gateway/chela/internal/rpc"
 	"github.com/chela-gateway/chela/plugin"
 )
-
-type cliSpec struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-}
-
-type loginSpec struct {
-	Provider string `json:"provider"`
-	Label    string `json:"label"`
-}
-
-// output is a piece of what a command prints, as text or as bytes.
-type output struct {
-	Stream, Text string
-	Data         []byte
-}
 
 // exited is a command that called process.exit.
 type exited struct {
@@ -34,7 +19,7 @@ type exited struct {
 
 func (exited) Error() string { return "it exited" }
 
-func (p *Plugin) cliCommand(spec cliSpec) plugin.CLICommand {
+func (p *Plugin) cliCommand(spec protocol.CLICommand) plugin.CLICommand {
 	return plugin.CLICommand{Name: spec.Name, Description: spec.Description, Run: func(ctx context.Context, args []string, terminal plugin.Terminal) (code int, err error) {
 		err = p.atTerminal(ctx, terminal, "cli.run", append([]string{spec.Name}, args...), &code)
 		if exit, ok := errors.AsType[exited](err); ok {
@@ -44,9 +29,9 @@ func (p *Plugin) cliCommand(spec cliSpec) plugin.CLICommand {
 	}}
 }
 
-func (p *Plugin) login(spec loginSpec) plugin.Login {
+func (p *Plugin) login(spec protocol.Login) plugin.Login {
 	return plugin.Login{Provider: spec.Provider, Label: spec.Label, Run: func(ctx context.Context, method string, terminal plugin.Terminal) (credentials plugin.Credentials, err error) {
-		err = p.atTerminal(ctx, terminal, "login.run", map[string]string{"provider": spec.Provider, "method": method}, &credentials)
+		err = p.atTerminal(ctx, terminal, "login.run", protocol.LoginCall{Provider: spec.Provider, Method: method}, &credentials)
 		return credentials, err
 	}}
 }
@@ -57,7 +42,7 @@ func (p *Plugin) atTerminal(ctx context.Context, terminal plugin.Terminal, metho
 	current := sync.OnceValue(func() *process { return <-started })
 	feed := sync.OnceFunc(func() { go feedLines(terminal.Stdin, current().peer) })
 	proc, err := p.spawn(ctx, map[string]rpc.Handler{
-		"terminal.write": rpc.Typed(func(_ context.Context, piece output) (any, error) {
+		"terminal.write": rpc.Typed(func(_ context.Context, piece protocol.Output) (any, error) {
 			out := terminal.Stdout
 			if piece.Stream == "stderr" {
 				out = terminal.Stderr
@@ -71,9 +56,11 @@ func (p *Plugin) atTerminal(ctx context.Context, terminal plugin.Terminal, metho
 		return err
 	}
 	started <- proc
-	defer func() { proc.kill(errStopped); <-proc.reaped }()
+	defer proc.dismiss()
 	defer context.AfterFunc(ctx, func() { proc.kill(errStopped) })()
-	if err := proc.call(ctx, "register", p.hello(), nil); err != nil {
+	hello := p.hello()
+	hello.Stdin = proc.streams.LendReader(terminal.Stdin, nil)
+	if _, err := proc.register(ctx, hello); err != nil {
 		return err
 	}
 	return proc.call(ctx, method, params, result)

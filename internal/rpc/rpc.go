@@ -76,6 +76,8 @@ type cancelParams struct {
 type Peer struct {
 	handlers map[string]Handler
 	closed   chan struct{}
+	// calling is set for a guest, and has a place for each request that it may have open.
+	calling chan struct{}
 
 	writing sync.Mutex
 	out     io.Writer
@@ -95,6 +97,13 @@ func NewPeer(out io.Writer, handlers map[string]Handler) *Peer {
 		waiting:  map[int64]chan inbound{},
 		serving:  map[int64]context.CancelFunc{},
 	}
+}
+
+// NewGuest makes the plugin's end. It serves any number of requests at once, and has its own wait rather than pass the gateway's limit.
+func NewGuest(out io.Writer, handlers map[string]Handler) *Peer {
+	p := NewPeer(out, handlers)
+	p.calling = make(chan struct{}, maxServing*3/4) // The rest is for those that were cancelled, and are not over yet.
+	return p
 }
 
 // Serve reads until the input ends, which is no error, or breaks the protocol.
@@ -152,7 +161,7 @@ func (p *Peer) serveRequest(ctx context.Context, msg inbound) error {
 	if _, reused := p.serving[*msg.ID]; reused {
 		return fmt.Errorf("reused the id %d of an open request", *msg.ID)
 	}
-	if len(p.serving) >= maxServing {
+	if p.calling == nil && len(p.serving) >= maxServing {
 		return fmt.Errorf("had over %d requests open at once", maxServing)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -203,6 +212,14 @@ func (p *Peer) handle(ctx context.Context, msg inbound) (result any, err error) 
 // Call sends a request and decodes its answer into result, unless that is nil.
 // If ctx ends first, the peer is told to cancel.
 func (p *Peer) Call(ctx context.Context, method string, params, result any) error {
+	if p.calling != nil {
+		select {
+		case p.calling <- struct{}{}:
+			defer func() { <-p.calling }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 	answer := make(chan inbound, 1)
 	p.mu.Lock()
 	p.lastID++
