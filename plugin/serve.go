@@ -42,6 +42,8 @@ func Serve(p Plugin) {
 	os.Exit(0)
 }
 
+type registration = protocol.Registration[Tool, packedSkill]
+
 // A guest is the plugin's end of the protocol, and its [API].
 type guest struct {
 	plugin  Plugin
@@ -52,20 +54,20 @@ type guest struct {
 	made    madeTools
 
 	// mu guards what follows, until it is sealed. No call arrives before that.
-	mu           sync.Mutex
-	sealed       bool
-	registration protocol.Registration[Tool]
-	factories    []ToolFactory
-	commands     []Command
-	hooks        []HookHandler
-	routes       []routeHandler
-	methods      []Method
-	jobs         map[protocol.Job]*job
-	channels     []ChannelAdapter
-	providers    []Provider
-	contexts     []ContextProvider
-	cli          []CLICommand
-	logins       []Login
+	mu        sync.Mutex
+	sealed    bool
+	declared  registration
+	factories []ToolFactory
+	commands  []Command
+	hooks     []HookHandler
+	routes    []routeHandler
+	methods   []Method
+	jobs      map[protocol.Job]*job
+	channels  []ChannelAdapter
+	providers []Provider
+	contexts  []ContextProvider
+	cli       []CLICommand
+	logins    []Login
 }
 
 func (g *guest) handlers() map[string]rpc.Handler {
@@ -93,7 +95,7 @@ func (g *guest) handlers() map[string]rpc.Handler {
 
 func (g *guest) register(_ context.Context, hello protocol.Hello) (any, error) {
 	if hello.Protocol != protocol.Version {
-		return protocol.Registration[Tool]{Protocol: protocol.Version}, nil // The gateway explains.
+		return registration{Protocol: protocol.Version}, nil // The gateway explains.
 	}
 	if id := g.plugin.ID(); id != hello.ID {
 		return nil, fmt.Errorf("its manifest has the id %q, but its code has %q; make them the same", hello.ID, id)
@@ -104,8 +106,8 @@ func (g *guest) register(_ context.Context, hello protocol.Hello) (any, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.sealed = true
-	g.registration.Protocol, g.registration.Resident, g.registration.Closes = protocol.Version, len(g.jobs) > 0, true
-	return g.registration, err
+	g.declared.Protocol, g.declared.Resident, g.declared.Closes = protocol.Version, len(g.jobs) > 0, true
+	return g.declared, err
 }
 
 func (g *guest) closePlugin() {

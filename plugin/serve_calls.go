@@ -53,9 +53,10 @@ func (g *guest) makeTools(ctx context.Context, use factoryUse) ([]Tool, error) {
 
 func (g *guest) callTool(ctx context.Context, call struct {
 	ToolCall
-	Factory *int
+	Factory  *int
+	Progress int64
 }) (_ Result, err error) {
-	tools := g.registration.Tools
+	tools := g.declared.Tools
 	if call.Factory != nil {
 		if tools, err = g.makeTools(ctx, factoryUse{Factory: *call.Factory, Caller: call.Caller}); err != nil {
 			return Result{}, err
@@ -64,6 +65,14 @@ func (g *guest) callTool(ctx context.Context, call struct {
 	tool, err := named(tools, call.Name, func(t Tool) string { return t.Name })
 	if err != nil {
 		return Result{}, err
+	}
+	if call.Progress != 0 {
+		ctx = WithProgress(ctx, func(progress Progress) {
+			_ = g.peer.Notify("tool.progress", struct { // With the gateway gone, nobody listens.
+				Progress
+				Token int64 `json:"progress"`
+			}{progress, call.Progress})
+		})
 	}
 	return tool.Run(ctx, call.ToolCall)
 }

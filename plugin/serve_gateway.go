@@ -22,7 +22,7 @@ func (g *guest) Warn(message string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.sealed {
-		g.registration.Warnings = append(g.registration.Warnings, message)
+		g.declared.Warnings = append(g.declared.Warnings, message)
 		return
 	}
 	_ = g.peer.Notify("warn", protocol.Note{Message: message}) // With the gateway gone, nobody is left to warn.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 
@@ -31,7 +32,11 @@ func (p *Program) startNode(ctx context.Context, guest, code []byte) (remote.Pro
 	if err := p.reach.Furnish(); err != nil {
 		return nil, err
 	}
-	process, err := startConfined(ctx, p.nodeSpec(node))
+	process, err := remote.StartPiped(ctx, func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (*sandbox.Process, error) {
+		spec := p.nodeSpec(node)
+		spec.Stdin, spec.Stdout, spec.Stderr = stdin, stdout, stderr
+		return sandbox.Start(ctx, spec)
+	})
 	if errors.Is(err, sandbox.ErrUnavailable) {
 		return nil, p.reach.Access.Deny("run on Node, since "+sandbox.ErrUnavailable.Error(), grant.Host)
 	} else if err != nil {

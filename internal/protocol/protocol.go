@@ -34,7 +34,7 @@ type Hello struct {
 }
 
 // Registration is the answer to "register".
-type Registration[Tool any] struct {
+type Registration[Tool, Skill any] struct {
 	Protocol      int          `json:"protocol"`
 	Tools         []Tool       `json:"tools"`
 	ToolFactories []Factory    `json:"toolFactories"`
@@ -110,13 +110,6 @@ type Channel struct {
 type Context struct {
 	Name     string `json:"name"`
 	Document bool   `json:"document"`
-}
-
-// A Skill is a folder of instructions, inside the plugin's own.
-type Skill struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	Dir         string `json:"dir"`
 }
 
 // A CLICommand is run as `chela <Name>`.

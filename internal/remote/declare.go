@@ -1,6 +1,8 @@
 package remote
 
 import (
+	"archive/zip"
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -58,7 +60,9 @@ func (p *Plugin) declare(api plugin.API, registration *Registration) {
 
 func (p *Plugin) tool(tool plugin.Tool, factory *int) plugin.Tool {
 	tool.Run = func(ctx context.Context, call plugin.ToolCall) (result plugin.Result, err error) {
-		err = p.call(ctx, "tool.call", toolParams{call, factory}, &result)
+		token, forget := p.progress.listen(ctx)
+		defer forget()
+		err = p.call(ctx, "tool.call", toolParams{call, factory, token}, &result)
 		return result, err
 	}
 	return tool
@@ -81,15 +85,22 @@ func (p *Plugin) contextProvider(index int, spec protocol.Context) plugin.Contex
 	}}
 }
 
-// declareSkill keeps a plugin from having the gateway read for it a folder that is not its own.
-func (p *Plugin) declareSkill(api plugin.API, spec protocol.Skill) {
-	root := p.options.Hello.RootDir
-	dir, err := home.Resolve(root, spec.Dir)
-	if dir = home.RealPath(dir); err != nil || !home.Contains(root, dir) {
-		api.Warn(fmt.Sprintf("skill %s was dropped: %s is outside the plugin's folder", spec.Name, spec.Dir))
+func (p *Plugin) declareSkill(api plugin.API, spec skillSpec) {
+	var err error
+	if root := p.options.Hello.RootDir; spec.Zip != nil {
+		spec.Dir = ""
+		spec.Files, err = zip.NewReader(bytes.NewReader(spec.Zip), int64(len(spec.Zip)))
+	} else if spec.Dir, err = home.Resolve(root, spec.Dir); err == nil {
+		// The gateway must not read for it a folder that is not its own.
+		if spec.Dir = home.RealPath(spec.Dir); !home.Contains(root, spec.Dir) {
+			err = fmt.Errorf("%s is outside the plugin's folder", spec.Dir)
+		}
+	}
+	if err != nil {
+		api.Warn(fmt.Sprintf("skill %s was dropped: %v", spec.Name, err))
 		return
 	}
-	api.RegisterSkill(plugin.Skill{Name: spec.Name, Description: spec.Description, Dir: dir})
+	api.RegisterSkill(spec.Skill)
 }
 
 func (p *Plugin) command(spec protocol.Command) plugin.Command {

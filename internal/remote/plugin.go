@@ -77,6 +77,7 @@ type Plugin struct {
 	starting chan struct{}
 	// inboxes has the host's handler for each channel that runs.
 	inboxes  sync.Map
+	progress listeners
 	lifetime context.Context
 	end      context.CancelFunc
 

@@ -12,7 +12,7 @@ type (
 	// Hello is the params of "register", the first request to a new process.
 	Hello = protocol.Hello
 	// Registration is its answer.
-	Registration = protocol.Registration[plugin.Tool]
+	Registration = protocol.Registration[plugin.Tool, skillSpec]
 
 	forCaller = protocol.ForCaller[plugin.Caller]
 )
@@ -35,6 +35,14 @@ type hookChange struct {
 type toolParams struct {
 	plugin.ToolCall
 	Factory *int `json:"factory,omitempty"`
+	// Progress is what "tool.progress" quotes. It is zero if nobody listens.
+	Progress int64 `json:"progress,omitempty"`
+}
+
+// A skillSpec has a folder inside the plugin's own, or else its files in Zip.
+type skillSpec struct {
+	plugin.Skill
+	Zip []byte `json:"zip,omitempty"`
 }
 
 type commandParams struct {

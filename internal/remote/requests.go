@@ -21,6 +21,7 @@ func (p *Plugin) gateway() plugin.Gateway { return p.host().Gateway() }
 // requestHandlers pass on what a process asks of the gateway. The host checks its grants.
 func (p *Plugin) requestHandlers() map[string]rpc.Handler {
 	return map[string]rpc.Handler{
+		"tool.progress":   rpc.Typed(p.progress.report),
 		"channel.receive": rpc.Typed(p.receive),
 		"gateway.complete": rpc.Typed(func(ctx context.Context, request plugin.ModelRequest) (plugin.ModelReply, error) {
 			return p.gateway().Complete(ctx, request)

@@ -1,4 +1,4 @@
-package js
+package remote
 
 import (
 	"bufio"
@@ -21,9 +21,9 @@ const (
 	maxLastLines = 12
 )
 
-// A nodeProcess is Node in the sandbox. Its stdout has the protocol. Its stderr has the raw output of
-// add-ons, programs and Node itself, which joins the protocol as log messages.
-type nodeProcess struct {
+// A piped is a program in the sandbox. Its stdout has the protocol.
+// Its stderr has raw output, which joins the protocol as log messages.
+type piped struct {
 	*sandbox.Process
 	stdin    *os.File
 	messages *io.PipeReader
@@ -36,18 +36,20 @@ type nodeProcess struct {
 	lastLines []string
 }
 
-// startConfined gives the program pipes. The context bounds only the start.
-func startConfined(ctx context.Context, spec sandbox.Spec) (*nodeProcess, error) {
+// A Starter starts a program on the streams that it is given.
+type Starter func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (*sandbox.Process, error)
+
+// StartPiped gives a program pipes. The context bounds only the start.
+func StartPiped(ctx context.Context, start Starter) (Process, error) {
 	theirStdin, stdin, stdinErr := os.Pipe()
 	stdout, theirStdout, stdoutErr := os.Pipe()
 	stderr, theirStderr, stderrErr := os.Pipe()
 	defer closeAll(theirStdin, theirStdout, theirStderr)
-	spec.Stdin, spec.Stdout, spec.Stderr = theirStdin, theirStdout, theirStderr
 
-	p := &nodeProcess{stdin: stdin}
+	p := &piped{stdin: stdin}
 	err := errors.Join(stdinErr, stdoutErr, stderrErr, context.Cause(ctx))
 	if err == nil {
-		p.Process, err = sandbox.Start(context.WithoutCancel(ctx), spec)
+		p.Process, err = start(context.WithoutCancel(ctx), theirStdin, theirStdout, theirStderr)
 	}
 	if err != nil {
 		closeAll(stdin, stdout, stderr)
@@ -70,10 +72,10 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func (p *nodeProcess) Read(data []byte) (int, error)  { return p.messages.Read(data) }
-func (p *nodeProcess) Write(data []byte) (int, error) { return p.stdin.Write(data) }
+func (p *piped) Read(data []byte) (int, error)  { return p.messages.Read(data) }
+func (p *piped) Write(data []byte) (int, error) { return p.stdin.Write(data) }
 
-func (p *nodeProcess) copyMessages(stdout *bufio.Reader) {
+func (p *piped) copyMessages(stdout *bufio.Reader) {
 	for {
 		if _, err := stdout.Peek(1); err != nil {
 			return
@@ -87,7 +89,7 @@ func (p *nodeProcess) copyMessages(stdout *bufio.Reader) {
 	}
 }
 
-func (p *nodeProcess) copyRawOutput(stderr *bufio.Reader) {
+func (p *piped) copyRawOutput(stderr *bufio.Reader) {
 	for {
 		data, _, err := stderr.ReadLine()
 		if err != nil {
@@ -104,8 +106,8 @@ func (p *nodeProcess) copyRawOutput(stderr *bufio.Reader) {
 	}
 }
 
-// Reap implements [remote.Process].
-func (p *nodeProcess) Reap() error {
+// Reap implements [Process].
+func (p *piped) Reap() error {
 	p.Kill()
 	p.messages.Close()
 	code, err := p.Wait()
