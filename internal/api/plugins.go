@@ -39,6 +39,7 @@ type Plugins struct {
 // Methods lists them.
 func (p *Plugins) Methods() Methods {
 	return Methods{
+		"extensions.list":   Handle(ScopeRead, p.listExtensions),
 		"plugins.list":      Handle(ScopeRead, p.list),
 		"plugins.inspect":   Handle(ScopeRead, p.inspect),
 		"plugins.validate":  Handle(ScopeAdmin, p.validate),
