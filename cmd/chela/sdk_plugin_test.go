@@ -13,8 +13,8 @@ import (
 	"github.com/chela-gateway/chela/plugin"
 )
 
-// sdkPlugin is compiled into the custom build, and uses every member of the
-// SDK. It runs in the gateway's process, so it tells the tests what happens through the log.
+// sdkPlugin is compiled into the custom build and also runs as a program, and
+// uses every member of the SDK. It tells the tests what happens through the log.
 type sdkPlugin struct{ closing func() }
 
 type sdkConfig struct {
@@ -22,6 +22,8 @@ type sdkConfig struct {
 	// Meddle adds the hooks that change things.
 	Meddle bool `json:"meddle"`
 	Broken bool `json:"broken"`
+	// Rest adds the parts that few tests need.
+	Rest bool `json:"rest"`
 }
 
 func (*sdkPlugin) ID() string { return "sdk" }
@@ -31,7 +33,7 @@ func (p *sdkPlugin) Close() error {
 	return nil
 }
 
-func (p *sdkPlugin) Register(api plugin.API) error {
+func (p *sdkPlugin) Register(api plugin.PluginAPI) error {
 	var settings sdkConfig
 	if err := json.Unmarshal(api.Config(), &settings); err != nil {
 		return err
@@ -46,6 +48,9 @@ func (p *sdkPlugin) Register(api plugin.API) error {
 	registerObservers(api, note)
 	if settings.Meddle {
 		registerMeddlers(api)
+	}
+	if settings.Rest {
+		registerTheRest(api)
 	}
 	api.RegisterService(plugin.Service{
 		ID:    "ticker",
@@ -169,10 +174,14 @@ func registerChannel(api plugin.API, note func(...string)) {
 	api.RegisterMethod(plugin.Method{Name: "pigeon.deliver", Run: channel.deliver})
 }
 
-func (*pigeon) ID() string                       { return "pigeon" }
-func (p *pigeon) Start(context.Context) error    { p.note("channel started"); return nil }
-func (p *pigeon) Stop() error                    { p.note("channel stopped"); return nil }
-func (*pigeon) SendMessage(string, string) error { return nil }
+func (*pigeon) ID() string                    { return "pigeon" }
+func (p *pigeon) Start(context.Context) error { p.note("channel started"); return nil }
+func (p *pigeon) Stop() error                 { p.note("channel stopped"); return nil }
+
+func (p *pigeon) SendMessage(peerID, content string) error {
+	p.note("sent", peerID, content)
+	return nil
+}
 
 func (p *pigeon) OnMessage(handler func(context.Context, string, string, string, string) (string, error)) {
 	p.mu.Lock()

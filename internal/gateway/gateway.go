@@ -30,6 +30,7 @@ import (
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/format/oneclaw"
 	"github.com/chela-gateway/chela/internal/format/openclaw"
+	"github.com/chela-gateway/chela/internal/format/process"
 	"github.com/chela-gateway/chela/internal/google"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
@@ -167,7 +168,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	methods, scripts := api.Methods{}, js.NewRuntime(state.Cache())
 	g.host, err = host.New(host.Options{
 		Home:     state,
-		Formats:  []host.Format{openclaw.New(scripts), oneclaw.New(scripts, g.google)},
+		Formats:  []host.Format{process.Format{}, openclaw.New(scripts), oneclaw.New(scripts, g.google)},
 		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, &g.authoring},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
