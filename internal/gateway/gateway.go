@@ -28,6 +28,7 @@ import (
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/approval"
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/format/microclaw"
 	"github.com/chela-gateway/chela/internal/format/oneclaw"
 	"github.com/chela-gateway/chela/internal/format/openclaw"
 	"github.com/chela-gateway/chela/internal/format/process"
@@ -168,7 +169,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	methods, scripts := api.Methods{}, js.NewRuntime(state.Cache())
 	g.host, err = host.New(host.Options{
 		Home:     state,
-		Formats:  []host.Format{process.Format{}, openclaw.New(scripts), oneclaw.New(scripts, g.google)},
+		Formats:  []host.Format{process.Format{}, microclaw.Format{}, openclaw.New(scripts), oneclaw.New(scripts, g.google)},
 		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, &g.authoring},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
