@@ -20,6 +20,7 @@ const (
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		stockBuild:  main,
+		mcpFixture:  runMCPFixture,
 		customBuild: func() { chela.Main(&sdkPlugin{}) },
 		sdkProgram:  func() { plugin.Serve(&sdkPlugin{}) },
 	})

@@ -104,6 +104,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.AddCommand(a.gatewayCommand(), a.agentCommand(), a.chatCommand(), a.pluginsCommand(), a.toolsCommand(), a.hooksCommand(),
 		a.modelsCommand(), a.channelsCommand(), a.secretsCommand(), a.approvalsCommand(), a.auditCommand(), a.doctorCommand(), a.logsCommand())
+	root.AddCommand(a.mcpCommand())
 	a.addPluginHelp(root)
 	return root
 }

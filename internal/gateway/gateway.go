@@ -39,6 +39,7 @@ import (
 	"github.com/chela-gateway/chela/internal/install"
 	"github.com/chela-gateway/chela/internal/js"
 	"github.com/chela-gateway/chela/internal/llm"
+	"github.com/chela-gateway/chela/internal/mcpserver"
 	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/store"
@@ -102,6 +103,7 @@ type gateway struct {
 	inbox      *session.Inbox
 	adminHooks atomic.Pointer[adminHooks]
 	voice      atomic.Pointer[voice]
+	mcp        mcpserver.Server
 	socket     *wire.Server
 	http       *httpapi.API
 	server     *http.Server
@@ -184,6 +186,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 		Inbound:    g.inbox.Receive,
 		Ask:        g.ask,
 		Notify:     g.notify,
+		Changed:    g.mcp.Changed,
 		Audit:      g.audit,
 		Secrets:    g.vault,
 		Redactor:   &g.redactor,
@@ -213,7 +216,9 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	terminals := &api.Terminals{Host: g.host}
 	models := &api.Models{Terminals: terminals, Sessions: g.sessions, Settings: g.config, Vault: g.vault, Audit: g.audit}
 	channels := &api.Channels{Host: g.host, Inbox: g.inbox, Settings: g.config, Audit: g.audit}
+	mcpTokens := g.assembleMCP()
 	for _, part := range []api.Methods{
+		mcpTokens.Methods(),
 		g.methods(), api.HookMethods(g.host), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
 	} {
@@ -224,6 +229,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	table := &api.Table{Methods: methods, Host: g.host, Redactor: &g.redactor, OnCall: oversight.Notice}
 	g.socket = &wire.Server{Table: table, Guard: g.guard, BeforeCall: g.config.Settle, Started: g.started}
 	g.http = &httpapi.API{Table: table, Guard: g.guard, Host: g.host, Sessions: g.sessions, Tools: tools, WebSocket: g.socket, BeforeCall: g.config.Settle, Started: g.started}
+	g.http.MCP, g.http.MCPTokens = &g.mcp, mcpTokens
 	g.server = &http.Server{
 		Handler:           g.http.Handler(),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -244,6 +250,7 @@ func (g *gateway) close(reason string) error {
 	defer cancel()
 
 	g.config.Close()
+	g.mcp.Drain()
 	httpDone := make(chan struct{})
 	go func() {
 		defer close(httpDone)
@@ -254,6 +261,7 @@ func (g *gateway) close(reason string) error {
 	g.sessions.Close(working)
 	g.socket.Close(leaving, reason)
 	<-httpDone
+	g.mcp.Close(leaving)
 	g.adminHooks.Load().drain(leaving)
 	g.host.Close()
 	g.skills.Close()

@@ -75,6 +75,18 @@ func serve(ctx context.Context, options *Options, ready func(Status)) (err error
 // Connect returns how to dial the running gateway. If none runs, it opens one
 // inside this process with no port, so that a command takes the same path either way.
 func Connect(ctx context.Context, options Options) (dialer wire.Dialer, done func() error, err error) {
+	dialer, g, err := reach(ctx, options)
+	if err != nil {
+		return dialer, nil, err
+	}
+	if g == nil {
+		return dialer, func() error { return nil }, nil
+	}
+	return dialer, func() error { return g.close("the command is over") }, nil
+}
+
+// reach also returns the gateway, if it had to open one.
+func reach(ctx context.Context, options Options) (dialer wire.Dialer, g *gateway, err error) {
 	contact, err := Find(ctx, options.Home)
 	if err != nil {
 		return dialer, nil, err
@@ -83,16 +95,15 @@ func Connect(ctx context.Context, options Options) (dialer wire.Dialer, done fun
 		return dialer, nil, fmt.Errorf("the running gateway uses %s, not %s; drop --config, or stop it with `chela gateway stop`", contact.ConfigFile, options.ConfigFile)
 	}
 	if contact != nil {
-		return contact.Dialer(), func() error { return nil }, nil
+		return contact.Dialer(), nil, nil
 	}
-	g, err := open(options, false)
-	if err != nil {
+	if g, err = open(options, false); err != nil {
 		return dialer, nil, err
 	}
 	pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
 	go func() { _ = g.server.Serve(pipes) }() // It ends when the gateway closes.
 	dialer = wire.Dialer{URL: "ws://localhost", Token: g.cliKey, Transport: &http.Transport{DialContext: pipes.dial}}
-	return dialer, func() error { return g.close("the command is over") }, nil
+	return dialer, g, nil
 }
 
 // Dialer logs in as the CLI.

@@ -16,6 +16,7 @@ import (
 	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/host"
+	"github.com/chela-gateway/chela/internal/mcpserver"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
 )
@@ -53,6 +54,8 @@ type API struct {
 	Tools     *api.Tools
 	Table     *api.Table
 	WebSocket http.Handler
+	MCP       *mcpserver.Server
+	MCPTokens *api.MCPTokens
 	// BeforeCall runs ahead of each request.
 	BeforeCall func()
 	Started    time.Time
@@ -94,6 +97,8 @@ func (a *API) serveGuarded(w http.ResponseWriter, r *http.Request, private http.
 	isSocket := strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && !strings.HasPrefix(r.URL.Path, "/plugins/")
 	switch {
 	case !isSocket && a.serveWebhook(w, r), !a.checkSite(w, r):
+	case r.URL.Path == MCPPath:
+		a.serveMCP(w, r)
 	case isSocket:
 		a.WebSocket.ServeHTTP(w, r) // Its first frame logs in.
 	case a.login(w, r):
