@@ -70,6 +70,8 @@ export interface ToolCall {
   caller: Caller;
   /** The index of the factory that makes the tool, if one does. */
   factory?: number;
+  /** Set if someone listens for "tool.progress", which must then repeat it. */
+  progress?: number;
 }
 
 export type Part = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };

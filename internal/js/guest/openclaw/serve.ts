@@ -6,6 +6,7 @@ import { createApi, createRegistry, type Registry } from "./api.ts";
 import type { Backend, Engine, LogLevel } from "./backend.ts";
 import { type Bridge, bridgeKey } from "./bridge.ts";
 import { HostConfig } from "./host-config.ts";
+import { toProgress } from "./tools.ts";
 
 export type { Engine } from "./backend.ts";
 
@@ -90,7 +91,11 @@ function serveCalls({ gateway, config }: Backend, registry: Registry): void {
   const ownerOf = ({ kind }: Job) => (kind === "channel" ? channels : services);
   gateway.handle("config.changed", config.replace.bind(config));
   gateway.handle<{ factory: number; caller: Caller }>("tools.make", (it) => tools.make(it.factory, it.caller));
-  gateway.handle<Parameters<typeof tools.call>[0]>("tool.call", (call, request) => tools.call(call, request.signal));
+  gateway.handle<Parameters<typeof tools.call>[0]>("tool.call", (call, request) =>
+    tools.call(call, request.signal, (partial) => {
+      if (call.progress) gateway.notify("tool.progress", { progress: call.progress, ...toProgress(partial) });
+    }),
+  );
   gateway.handle("command.run", commands.run.bind(commands));
   gateway.handle("method.call", methods.call.bind(methods));
   gateway.handle("hook.run", hooks.run.bind(hooks));

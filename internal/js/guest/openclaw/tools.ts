@@ -94,13 +94,14 @@ export class Tools {
     return (await this.#madeFor(factory, caller)).map((tool) => specOf(tool, options));
   }
 
-  async call({ id, name, args, caller, factory }: ToolCall, signal: AbortSignal): Promise<ToolResult> {
+  async call(call: ToolCall, signal: AbortSignal, onUpdate: (partial: unknown) => void): Promise<ToolResult> {
+    const { id, name, args, caller, factory } = call;
     const tool =
       factory === undefined
         ? this.#fixed.get(name)
         : (await this.#madeFor(factory, caller)).find((made) => made.name === name);
     if (!tool) throw new Error(`the plugin no longer offers the tool ${name}`);
-    if (tool.execute) return toResult(await tool.execute(id, args, signal, () => {}));
+    if (tool.execute) return toResult(await tool.execute(id, args, signal, onUpdate));
     const context = Object.assign(toolContext(caller, this.#config), { toolCallId: id, signal });
     return toResult(await tool.handler?.({ params: args, context }));
   }
@@ -163,6 +164,14 @@ function toResult(value: unknown): ToolResult {
   }
   if (typeof value === "string") return { content: [{ type: "text", text: value }] };
   return { content: [{ type: "text", text: JSON.stringify(value) ?? "" }], details: value };
+}
+
+/** Reads a partial result as a report. Its details may count the work, as `progress` of `total`. */
+export function toProgress(partial: unknown): { message: string; done?: number; total?: number } {
+  const { content, details } = toResult(partial);
+  const message = content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+  const count = (key: string) => (isRecord(details) && typeof details[key] === "number" ? details[key] : undefined);
+  return { message, done: count("progress"), total: count("total") };
 }
 
 function isPartList(value: unknown): value is Record<string, unknown>[] {
