@@ -136,7 +136,7 @@ func column[T any](c conn, query string, args ...any) (values []T, err error) {
 }
 
 // documents reads one column of JSON. It decodes after letting go of the connection.
-func documents[T any](s *Store, query string, args ...any) ([]T, error) {
+func documents[T any](s Reader, query string, args ...any) ([]T, error) {
 	var bodies [][]byte
 	err := s.use(func(c conn) (err error) {
 		bodies, err = column[[]byte](c, query, args...)
