@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -161,20 +160,6 @@ func (h *Host) Login(ctx context.Context, provider, method string, terminal plug
 	}
 	defer found.owner.release()
 	return isolate.Call(ctx, isolate.Forever, func(ctx context.Context) (plugin.Credentials, error) { return found.value.Run(ctx, method, terminal) })
-}
-
-// Send writes to someone on a channel.
-func (h *Host) Send(ctx context.Context, channel, peerID, content string) error {
-	if !h.options.Serving {
-		return errors.New("channels run only in the gateway; start one with `chela gateway`")
-	}
-	found, ok := acquire(ctx, h, func(r *registry) (owned[*service], bool) { return r.findChannel(channel) })
-	if !ok {
-		return fmt.Errorf("there is no channel %q", channel)
-	}
-	defer found.owner.release()
-	content = h.options.Redactor.Text(content)
-	return isolate.Do(ctx, h.config.Load().ToolTimeout, func(context.Context) error { return found.value.channel.SendMessage(peerID, content) })
 }
 
 func (r *registry) findChannel(name string) (owned[*service], bool) {

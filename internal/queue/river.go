@@ -153,4 +153,3 @@ type onlyProblems struct{ slog.Handler }
 func (h onlyProblems) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }
-

@@ -174,6 +174,10 @@ func (m *Manager) Config() *Config { return m.config.Load() }
 // Submit stores a message and starts on it. If its idempotency key is known,
 // the earlier run is returned, with repeated set.
 func (m *Manager) Submit(request Request) (run *Run, repeated bool, err error) {
+	return m.submit(request, m.handle)
+}
+
+func (m *Manager) submit(request Request, handle func(context.Context, Request, *place) Outcome) (run *Run, repeated bool, err error) {
 	request.Caller.RunID = cmp.Or(request.Caller.RunID, rand.Text())
 	if err := request.check(); err != nil {
 		return nil, false, err
@@ -194,7 +198,7 @@ func (m *Manager) Submit(request Request) (run *Run, repeated bool, err error) {
 	if request.Accepted != nil {
 		request.Accepted(run)
 	}
-	go func() { m.finish(run, place, m.handle(ctx, request, place)) }()
+	go func() { m.finish(run, place, handle(ctx, request, place)) }()
 	return run, false, nil
 }
 

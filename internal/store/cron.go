@@ -29,7 +29,9 @@ func (t *Tx) PutCronJob(row CronRow) error {
 }
 
 // DeleteCronJob leaves the job's history.
-func (t *Tx) DeleteCronJob(id string) error { return t.c.exec(`DELETE FROM cron_jobs WHERE id = $1`, id) }
+func (t *Tx) DeleteCronJob(id string) error {
+	return t.c.exec(`DELETE FROM cron_jobs WHERE id = $1`, id)
+}
 
 // CronJobsCalled finds the job with an id or, failing that, the first few with such a name.
 func CronJobsCalled[Job any](db Reader, idOrName string) ([]Job, error) {
@@ -78,7 +80,9 @@ func (f CronFilter) clause() (where string, args []any) {
 func CountCronJobs(db Reader, filter CronFilter) (count int, revision string, err error) {
 	where, args := filter.clause()
 	var updated int64
-	err = db.use(func(c conn) error { return c.scan(`SELECT COUNT(*), COALESCE(MAX(updated_at), 0)`+where, args, &count, &updated) })
+	err = db.use(func(c conn) error {
+		return c.scan(`SELECT COUNT(*), COALESCE(MAX(updated_at), 0)`+where, args, &count, &updated)
+	})
 	return count, fmt.Sprint(count, "-", updated), err
 }
 

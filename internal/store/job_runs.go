@@ -64,17 +64,19 @@ func (t *Tx) CountOpenJobRuns(source string) (count int, err error) {
 	return count, err
 }
 
-// A JobRunPage picks the runs of an SOP, or of a source, or of every source that starts with SourcePrefix.
+// A JobRunPage picks the run with an ID, or the runs of an SOP, or of a source, or of every source that starts with SourcePrefix.
 type JobRunPage struct {
-	SOP, Source, SourcePrefix string
-	OnlyOver                  bool
-	Offset, Limit             int
+	ID, SOP, Source, SourcePrefix string
+	OnlyOver                      bool
+	Offset, Limit                 int
 }
 
 // JobRuns lists runs, newest first, and says how many there are in all.
 func JobRuns[Run any](db Reader, page JobRunPage) (runs []Run, total int, err error) {
 	where, key := `source = $1`, page.Source
-	if page.SOP != "" {
+	if page.ID != "" {
+		where, key = `id = $1`, page.ID
+	} else if page.SOP != "" {
 		where, key = `sop = $1 AND sop <> ''`, page.SOP
 	} else if page.Source == "" {
 		where, key = `source LIKE $1`, page.SourcePrefix+"%"
