@@ -32,12 +32,6 @@ func (s *site) wantLivedIn() {
 	equal(s.t, "its mode", modeOf(s.t, s.path("state/workspace/link")), 0o700)
 }
 
-func modeOf(t testing.TB, path string) os.FileMode {
-	info, err := os.Stat(path)
-	must(t, err)
-	return info.Mode()
-}
-
 func TestARunningGatewaysBackupIsRestoredElsewhere(t *testing.T) {
 	s := newSite(t)
 	ws := livedIn(s).connect()

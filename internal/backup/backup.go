@@ -42,7 +42,9 @@ type Report struct {
 	Notes    []string `json:"notes"`
 }
 
-func (r *Report) note(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
+func (r *Report) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
 
 // contents lists the entries of the state folder that a backup has and a restore replaces: all but what is known to be dispensable.
 func contents(state home.Dir) (names []string, err error) {
@@ -75,7 +77,9 @@ func Create(ctx context.Context, file string, state home.Dir, db *store.Store, a
 	}
 	err = pack(ctx, unfinished, &report, func(p *packer) error {
 		database := state.Database()
-		p.skip = func(path string) bool { return strings.HasPrefix(path, database) || filepath.Base(path) == filepath.Base(scratch) }
+		p.skip = func(path string) bool {
+			return strings.HasPrefix(path, database) || filepath.Base(path) == filepath.Base(scratch)
+		}
 		return errors.Join(p.addState(state), p.add(snapshot, relative(state, database)), p.addOutside(state, also))
 	})
 	if err != nil {

@@ -20,9 +20,6 @@ import (
 )
 
 const (
-	lockFile    = "gateway.lock"
-	contactFile = "gateway.json"
-
 	lockPoll = 5 * time.Millisecond
 	// lockPatience outlasts the CLI's look at the lock.
 	lockPatience = 250 * time.Millisecond
@@ -84,7 +81,7 @@ func (p *port) serve(address netip.AddrPort, listener net.Listener) {
 	contact := p.contact
 	contact.Address = p.address().String()
 	data, _ := json.Marshal(contact)
-	if err := home.WriteFile(p.state.Path(contactFile), data); err != nil {
+	if err := home.WriteFile(p.state.Path(home.ContactFile), data); err != nil {
 		p.log.Error("the CLI will not find this gateway", "error", err)
 	}
 	p.log.Info("listening", "address", listener.Addr())
@@ -106,7 +103,7 @@ func (p *port) address() netip.AddrPort {
 
 // claim makes this the state folder's one gateway. The system frees the lock however the process ends.
 func claim(ctx context.Context, state home.Dir) (*flock.Flock, error) {
-	lock := flock.New(state.Path(lockFile))
+	lock := flock.New(state.Path(home.LockFile))
 	waiting, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	if _, err := lock.TryLockContext(waiting, lockPoll); errors.Is(err, context.DeadlineExceeded) {
@@ -120,10 +117,10 @@ func claim(ctx context.Context, state home.Dir) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func withdrawContact(state home.Dir) { _ = os.Remove(state.Path(contactFile)) }
+func withdrawContact(state home.Dir) { _ = os.Remove(state.Path(home.ContactFile)) }
 
 func readContact(state home.Dir) (contact Contact, err error) {
-	data, err := os.ReadFile(state.Path(contactFile))
+	data, err := os.ReadFile(state.Path(home.ContactFile))
 	if err != nil {
 		return contact, err
 	}
@@ -133,7 +130,7 @@ func readContact(state home.Dir) (contact Contact, err error) {
 // Find returns the running gateway's contact, or nil if none runs. It goes by
 // the lock, so that the key is never sent to whatever has taken a dead gateway's port.
 func Find(ctx context.Context, state home.Dir) (*Contact, error) {
-	lock := flock.New(state.Path(lockFile), flock.SetFlag(os.O_RDONLY))
+	lock := flock.New(state.Path(home.LockFile), flock.SetFlag(os.O_RDONLY))
 	for deadline := time.Now().Add(startPatience); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(lockPoll) {
 		if free, err := lock.TryRLock(); free || errors.Is(err, os.ErrNotExist) {
 			return nil, lock.Unlock()

@@ -21,20 +21,30 @@ func (o Options) configPath() string { return cmp.Or(o.ConfigFile, o.Home.Config
 
 // storeURL is "" for SQLite. Only the file and the environment can set it: the other settings and the vault are in the store.
 func (o Options) storeURL() (string, error) {
-	type settings struct {
+	read, err := readSection[struct {
 		Store storeSettings `json:"store"`
+	}](o.configPath(), "store")
+	url := strings.TrimSpace(read.Store.URL)
+	if err == nil && url != "" {
+		if _, err = store.ServerAt(url); err != nil {
+			err = fmt.Errorf("%s: %w", o.configPath(), err)
+		}
 	}
-	file, err := config.ReadFile(o.configPath())
+	return url, err
+}
+
+// readSection reads part of a config file, which need not exist. Only under the key needed is an unset variable an error.
+func readSection[Part any](path, needed string) (part Part, err error) {
+	file, err := config.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, config.ErrEmpty) {
-		return "", err
+		return part, err
 	}
-	var read settings
-	expanded, unset := config.Expand(config.Respell[settings](file), os.Getenv)
-	_, err = config.Decode(expanded, &read)
-	if err = errors.Join(err, unset.Under("store")); err != nil {
-		return "", fmt.Errorf("%s: %w", o.configPath(), err)
+	expanded, unset := config.Expand(config.Respell[Part](file), os.Getenv)
+	_, err = config.Decode(expanded, &part)
+	if err = errors.Join(err, unset.Under(needed)); err != nil {
+		return part, fmt.Errorf("%s: %w", path, err)
 	}
-	return strings.TrimSpace(read.Store.URL), nil
+	return part, nil
 }
 
 func (g *gateway) openStore() (err error) {
@@ -42,10 +52,7 @@ func (g *gateway) openStore() (err error) {
 		return err
 	}
 	if g.storeURL != "" {
-		server, err := store.ServerAt(g.storeURL)
-		if err != nil {
-			return fmt.Errorf("%s: %w", g.options.configPath(), err)
-		}
+		server, _ := store.ServerAt(g.storeURL) // It has been checked.
 		if server.Password != "" {
 			g.redactor.Add(g.storeURL)
 			g.redactor.AddLikely(server.Password) // A word such as "postgres" would be masked wherever it stood.

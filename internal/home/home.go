@@ -9,6 +9,12 @@ import (
 	"strings"
 )
 
+// A running gateway has these files in the state folder.
+const (
+	LockFile    = "gateway.lock"
+	ContactFile = "gateway.json"
+)
+
 // Dir is the state folder, as an absolute path.
 type Dir string
 
