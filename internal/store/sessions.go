@@ -62,11 +62,6 @@ func (s *Store) Summarize(sessionID, summary string, count int) error {
 	})
 }
 
-// Messages returns a session's messages, counting from zero, from one on.
-func (s *Store) Messages(sessionID string, from int) ([]plugin.Message, error) {
-	return documents[plugin.Message](s, `SELECT body FROM messages WHERE session_id = $1 AND seq >= $2 ORDER BY seq`, sessionID, from)
-}
-
 // Append adds a run's messages to its session.
 func (s *Store) Append(runID, sessionID string, messages ...plugin.Message) error {
 	return s.write(func(c conn) error {

@@ -19,6 +19,7 @@ type Store struct {
 	id         string
 	statements statements
 	traces     traceQueue
+	readings   readings
 
 	// One of these two is set.
 	file    *sqliteFile
