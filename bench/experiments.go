@@ -87,6 +87,10 @@ var experiments = []experiment{
 		{title: "A turn in a 1,000-message conversation", unit: ms},
 		{title: "A turn in a 10,000-message conversation", unit: ms},
 	}},
+	{"memory", searchMemory, []row{
+		{title: "A search of 100,000 memories", unit: ms, limit: 20},
+		{title: "The same with common words alone", unit: ms, limit: 20},
+	}},
 	{"many-plugins", manyPlugins, []row{
 		{title: "Start to first plugin tool answer, 500 plugins", unit: ms},
 		{title: "Memory then", unit: mib},
