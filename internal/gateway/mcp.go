@@ -104,7 +104,7 @@ func (g *gateway) follow(ctx context.Context) (_ *follower, err error) {
 			trees = append(trees, report.Path)
 		}
 	}
-	files := []string{"", g.config.Path, state.Path(contactFile)}
+	files := []string{"", g.config.Path, state.Path(home.ContactFile)}
 	f.watcher, err = watch.New(func(path string) {
 		name := filepath.Base(path)
 		isEditors := strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~")
