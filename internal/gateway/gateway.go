@@ -101,6 +101,7 @@ type gateway struct {
 	sessions   *session.Manager
 	skills     *skills.Library
 	inbox      *session.Inbox
+	automation automation
 	adminHooks atomic.Pointer[adminHooks]
 	voice      atomic.Pointer[voice]
 	mcp        mcpserver.Server
@@ -135,6 +136,9 @@ func open(options Options, serving bool) (_ *gateway, err error) {
 	}
 	if err == nil {
 		err = g.config.Load()
+	}
+	if err == nil && serving {
+		err = g.automation.start()
 	}
 	if err != nil {
 		return nil, errors.Join(err, g.close("failed to start"))
@@ -172,7 +176,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.host, err = host.New(host.Options{
 		Home:     state,
 		Formats:  []host.Format{process.Format{}, microclaw.Format{}, openclaw.New(scripts), oneclaw.New(scripts, g.google)},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, &g.authoring},
+		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &g.automation.tool, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, &g.authoring},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{
@@ -219,7 +223,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	mcpTokens := g.assembleMCP()
 	for _, part := range []api.Methods{
 		mcpTokens.Methods(),
-		g.methods(), api.HookMethods(g.host), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
+		g.methods(), api.HookMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
 	} {
 		maps.Copy(methods, part)
@@ -228,7 +232,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 
 	table := &api.Table{Methods: methods, Host: g.host, Redactor: &g.redactor, OnCall: oversight.Notice}
 	g.socket = &wire.Server{Table: table, Guard: g.guard, BeforeCall: g.config.Settle, Started: g.started}
-	g.http = &httpapi.API{Table: table, Guard: g.guard, Host: g.host, Sessions: g.sessions, Tools: tools, WebSocket: g.socket, BeforeCall: g.config.Settle, Started: g.started}
+	g.http = &httpapi.API{Table: table, Guard: g.guard, Host: g.host, Sessions: g.sessions, Tools: tools, WebSocket: g.socket, Inbound: &g.automation.inbound, BeforeCall: g.config.Settle, Started: g.started}
 	g.http.MCP, g.http.MCPTokens = &g.mcp, mcpTokens
 	g.server = &http.Server{
 		Handler:           g.http.Handler(),
@@ -258,6 +262,7 @@ func (g *gateway) close(reason string) error {
 			_ = g.server.Close() // Cuts off those who are still there.
 		}
 	}()
+	g.automation.close(working)
 	g.sessions.Close(working)
 	g.socket.Close(leaving, reason)
 	<-httpDone

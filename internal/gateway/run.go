@@ -82,7 +82,10 @@ func Connect(ctx context.Context, options Options) (dialer wire.Dialer, done fun
 	if g == nil {
 		return dialer, func() error { return nil }, nil
 	}
-	return dialer, func() error { return g.close("the command is over") }, nil
+	return dialer, func() error {
+		defer g.automation.handOver(ctx, options)
+		return g.close("the command is over")
+	}, nil
 }
 
 // reach also returns the gateway, if it had to open one.

@@ -17,6 +17,7 @@ import (
 	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/internal/adminhook"
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/cron"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/httpapi"
@@ -25,6 +26,7 @@ import (
 	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/webhook"
 )
 
 const (
@@ -44,6 +46,8 @@ type Settings struct {
 	MCP            mcpclient.Settings     `json:"mcp"`
 	Channels       map[string]config.Tree `json:"channels"`
 	Store          storeSettings          `json:"store"`
+	Cron           cron.Settings          `json:"cron"`
+	Hooks          webhook.Settings       `json:"hooks"`
 	ControlChatIDs []any                  `json:"control_chat_ids"`
 	Messages       struct {
 		TTS llm.SpeechSettings `json:"tts"`
@@ -121,6 +125,9 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 			return nil, fmt.Errorf("agent %s: %w", agent.ID, err)
 		}
 	}
+	if err := checkAutomation(loaded, roster.IDs(), rules.Token, g.port != nil); err != nil {
+		return nil, err
+	}
 	g.redactor.AddLikely(rules.Token)
 	plugins := g.hostConfig(loaded, roster, global)
 	adminHooks, err := g.compileAdminHooks(settings.Tools.Hooks, roster.IDs())
@@ -154,6 +161,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 		g.skills.Configure(loaded.Tree)
 		g.adminHooks.Store(adminHooks)
 		g.host.Configure(plugins)
+		g.automation.configure(settings)
 		listen()
 	}, nil
 }

@@ -4,7 +4,6 @@ package httpapi
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -13,12 +12,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/mcpserver"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/webhook"
 )
 
 const (
@@ -54,6 +56,7 @@ type API struct {
 	Tools     *api.Tools
 	Table     *api.Table
 	WebSocket http.Handler
+	Inbound   *webhook.Receiver
 	MCP       *mcpserver.Server
 	MCPTokens *api.MCPTokens
 	// BeforeCall runs ahead of each request.
@@ -96,7 +99,7 @@ func (a *API) serveGuarded(w http.ResponseWriter, r *http.Request, private http.
 	a.BeforeCall()
 	isSocket := strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && !strings.HasPrefix(r.URL.Path, "/plugins/")
 	switch {
-	case !isSocket && a.serveWebhook(w, r), !a.checkSite(w, r):
+	case a.serveInbound(w, r), !isSocket && a.serveWebhook(w, r), !a.checkSite(w, r):
 	case r.URL.Path == MCPPath:
 		a.serveMCP(w, r)
 	case isSocket:
@@ -131,11 +134,11 @@ func (a *API) login(w http.ResponseWriter, r *http.Request) bool {
 
 type object = map[string]any
 
-// readJSON decodes a body, or else answers why it cannot and returns false.
-func readJSON(w http.ResponseWriter, r *http.Request, limit int64, into any) bool {
-	tooLarge := func() bool {
-		writeError(w, http.StatusRequestEntityTooLarge, invalidRequest, fmt.Sprintf("the body is over %d MiB", limit>>20))
-		return false
+// readBody reads a body, or else answers why it cannot and returns false.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, whole bool) {
+	tooLarge := func() ([]byte, bool) {
+		writeError(w, http.StatusRequestEntityTooLarge, invalidRequest, "the body is over "+strings.Replace(humanize.IBytes(uint64(limit)), ".0", "", 1))
+		return nil, false
 	}
 	if r.ContentLength > limit {
 		return tooLarge()
@@ -145,11 +148,21 @@ func readJSON(w http.ResponseWriter, r *http.Request, limit int64, into any) boo
 		return tooLarge()
 	} else if err != nil {
 		writeError(w, http.StatusRequestTimeout, invalidRequest, "the body did not arrive whole and in time")
-		return false
+		return nil, false
 	}
 	// The call may outlast the deadline, which would count as the client going away.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
-	if body, err = text.Decode(body); err == nil {
+	return body, true
+}
+
+// readJSON is [readBody] for JSON.
+func readJSON(w http.ResponseWriter, r *http.Request, limit int64, into any) bool {
+	body, whole := readBody(w, r, limit)
+	if !whole {
+		return false
+	}
+	body, err := text.Decode(body)
+	if err == nil {
 		err = json.Unmarshal(body, into)
 	}
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 const handshakeTimeout = 10 * time.Second
 
 var events = []string{
-	api.NotificationEvent,
+	api.NotificationEvent, api.CronEvent,
 	"connect.challenge", "agent", "chat", "tick", "shutdown",
 	api.ApprovalRequested, api.ApprovalResolved, api.ProgressEvent, api.TerminalRead, api.TerminalWrite,
 }
