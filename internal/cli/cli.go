@@ -102,7 +102,7 @@ func (a *app) root() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.gatewayCommand(), a.agentCommand(), a.chatCommand(), a.pluginsCommand(), a.toolsCommand(), a.hooksCommand(),
+	root.AddCommand(a.gatewayCommand(), a.agentCommand(), a.chatCommand(), a.pluginsCommand(), a.toolsCommand(), a.cronCommand(), a.sopCommand(), a.hooksCommand(),
 		a.modelsCommand(), a.channelsCommand(), a.secretsCommand(), a.approvalsCommand(), a.auditCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand(), a.logsCommand())
 	root.AddCommand(a.mcpCommand())
 	a.addPluginHelp(root)

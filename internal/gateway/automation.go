@@ -35,7 +35,7 @@ func (g *gateway) assembleAutomation(chat *api.Chat, serving bool) api.Methods {
 	a.queue = queue.New(g.store, g.log)
 	a.runs = runner.New(runner.Parts{
 		Store: g.store, Queue: a.queue, Host: g.host, Sessions: g.sessions, Redactor: &g.redactor, Log: g.log, Serving: serving,
-		SOPs:   sop.Folder(g.options.Home.Path("sops")),
+		SOPs:   sop.Folder(g.options.Home.SOPs()),
 		Chores: map[string]func(context.Context) (string, error){cron.ConsolidateMemory: g.consolidateMemory, cron.PruneTraces: g.pruneTraces},
 		Notify: g.notify,
 		Show:   chat.Show,

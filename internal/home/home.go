@@ -63,7 +63,7 @@ func RealPath(path string) string {
 
 // CheckWorkspace refuses a folder in which an agent could read or change Chela's own files.
 func (d Dir) CheckWorkspace(workspace, configFile string) error {
-	own := append(d.PluginRoots(), filepath.Dir(d.Log()), filepath.Dir(d.Database()), d.Cache(), d.Homes(), d.Trash(), d.Skills(), configFile)
+	own := append(d.PluginRoots(), filepath.Dir(d.Log()), filepath.Dir(d.Database()), d.Cache(), d.Homes(), d.Trash(), d.SOPs(), d.Skills(), configFile)
 	for _, path := range own {
 		if Contains(RealPath(workspace), RealPath(path)) || Contains(RealPath(path), RealPath(workspace)) {
 			return fmt.Errorf("the workspace %s overlaps %s, which an agent must not reach; give it a folder of its own", workspace, path)
@@ -110,6 +110,9 @@ func (d Dir) Homes() string { return d.Path("homes") }
 
 // Trash keeps the last folder of each plugin that was uninstalled or replaced.
 func (d Dir) Trash() string { return d.Path("trash") }
+
+// SOPs has the owner's procedures.
+func (d Dir) SOPs() string { return d.Path("sops") }
 
 // Extensions is where plugins are installed.
 func (d Dir) Extensions() string { return d.Path("extensions") }
