@@ -79,6 +79,10 @@ var experiments = []experiment{
 	{"hooks", turnWithHooks, []row{
 		{title: "One turn through HTTP, with 20 hooks in a TypeScript plugin", unit: ms},
 	}},
+	{"microclaw", microClawCalls, []row{
+		{title: "A MicroClaw tool call through HTTP, on the host", unit: ms},
+		{title: "The same in the sandbox", unit: ms},
+	}},
 	{"large-result", largeResult, []row{
 		{title: "A 1 MB tool result", unit: ms},
 		{title: "A 10 MB tool result", unit: ms},

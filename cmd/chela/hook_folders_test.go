@@ -103,6 +103,7 @@ func TestHandlerHookHearsEventsAndEditsTheBootstrap(t *testing.T) {
 	s.write("state/workspace/AGENTS.md", "Be kind.")
 	handler := `export default async (event) => {
 		console.log("heard " + event.type + ":" + event.action)
+		if (event.action === "new") event.messages.push("Welcome")
 		event.context.bootstrapFiles?.push({name: "EXTRA.md", content: "Mind the tide."})
 	}`
 	s.writeHandlerHook("state/hooks/listener", `"events": ["command:new", "agent:bootstrap", "message", "gateway"], "requires": {"config": ["workspace.dir"]}`, handler)
@@ -114,6 +115,7 @@ func TestHandlerHookHearsEventsAndEditsTheBootstrap(t *testing.T) {
 	for _, event := range []string{"gateway:startup", "command:new", "message:received", "message:sent"} {
 		g.awaitOutput("heard " + event)
 	}
+	eventually(t, "the warning", func() bool { return c.inspect("listener").is(`{warnings: ["~event.messages is not sent"]}`) })
 	s.write("state/hooks/listener/handler.ts", strings.Replace(handler, "tide", "gap", 1))
 	eventually(t, "the edit", func() bool { c.ask("hello"); return strings.Contains(s.model.last().System, "Mind the gap.") })
 	s.run("gateway", "stop")

@@ -126,9 +126,11 @@ context_providers:
 		"b.yaml: commands.6 is left out, as command /STILL is there twice",
 		"b.yaml: context provider two cannot be used: it has both content and run",
 		"b.yaml: context provider none cannot be used: it has neither content nor run",
-		"b.yaml: context provider lost: its command", "nothing.md: No such file",
+		"b.yaml: context provider lost: in "+s.path("state/homes/second/host/"),
 		"tool shared was dropped: plugin first has that name; rename it in "+s.path("state/plugins/b.yaml"),
 		"c.json has the same id", "d.yaml has no name", `(did you mean "name"?)`)
+	mentions(t, c.inspect("second").text("warnings"), "nothing.md: No such file")
+	mentions(t, s.fail("plugins", "validate", "state/plugins/b.yaml"), "neither content nor run")
 }
 
 func TestControlChatsAreNotSharedBetweenChannels(t *testing.T) {
@@ -205,6 +207,16 @@ func TestOnlyTheOwnersManifestRunsOnTheHost(t *testing.T) {
 	mentions(t, s.fail("plugins", "install", "broken.yaml"), "was not installed: "+s.path("broken.yaml")+":1:")
 	s.write("again.yaml", "name: placed")
 	mentions(t, s.fail("plugins", "install", "again.yaml"), "already loaded from "+s.path("state/plugins/placed.yaml"))
+}
+
+func TestALinkInTheWorkspaceIsNotTheOwnersPlacing(t *testing.T) {
+	s := newSandboxSite(t)
+	s.configure(`plugins: {dir: "workspace/mine", load: {paths: ["../listed.yaml"]}}`)
+	s.write("listed.yaml", placesManifest("listed"))
+	s.write("elsewhere.yaml", placesManifest("linked"))
+	must(t, os.MkdirAll(s.path("state/workspace/mine"), 0o700))
+	must(t, os.Symlink(s.path("elsewhere.yaml"), s.path("state/workspace/mine/linked.yaml")))
+	s.json("plugins", "list").want(`{plugins: [{id: "linked", lacking: ["host"]}, {id: "listed", lacking: []}]}`)
 }
 
 func TestSandboxOnlyIsRefusedWhereThereIsNoSandbox(t *testing.T) {

@@ -51,7 +51,7 @@ func (p *Plugins) takeOut(report host.Report, removal *Removal) error {
 	switch report.Origin {
 	case host.OriginLink:
 		removal.Notes = append(removal.Notes, report.Path+" was left as it is.")
-	case host.OriginHome:
+	case host.OriginHome, host.OriginWorkspace:
 		trashed, err := install.Remove(p.Home, report.Path)
 		if err != nil {
 			return err
@@ -80,7 +80,7 @@ func (p *Plugins) trashData(id string, removal *Removal) error {
 
 func (p *Plugins) whatIsLeft(left host.Report) string {
 	switch left.Origin {
-	case host.OriginHome:
+	case host.OriginHome, host.OriginWorkspace:
 		return fmt.Sprintf("It is also in %s, so that one is now disabled; uninstall again to remove it.", left.Path)
 	case host.OriginPath:
 		return fmt.Sprintf("It is now disabled. To finish, take %s out of plugins.load.paths in %s, which Chela never rewrites.", left.Path, p.ConfigFile)

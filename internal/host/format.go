@@ -96,6 +96,8 @@ type Spec struct {
 	Force bool
 	// Probe allows running the plugin to learn what it registers.
 	Probe bool
+	// Trial is true for a validation or an install, which may refuse what a load would only warn of.
+	Trial bool
 	// Serving is true in a gateway, where a plugin's background work should run.
 	Serving bool
 	// Reregister has the host call Register again, for a plugin whose offer changed.

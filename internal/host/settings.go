@@ -98,7 +98,9 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 	w := want{source: found}
 	path := []string{"plugins", "entries", found.ID}
 	warnings, decodeErr := config.Decode(entry, &w.entry, path...)
-	w.Warnings, w.placed = slices.Concat(w.Warnings, warnings), w.placed && !w.entry.Consent.Fixed
+	w.Warnings = slices.Concat(w.Warnings, warnings)
+	// In a workspace, the agent could have put a link on the way to it.
+	w.placed = w.placed && len(w.WhenPlaced) > 0 && !w.entry.Consent.Fixed && !passesThrough(c.Workspaces, w.path)
 	w.off = cmp.Or(c.whyOff(found), shared.whyDisplaced(found))
 	for kind, key := range slotKeys {
 		if w.Kind == "" && c.Plugins.Slots[key] == w.ID {

@@ -45,8 +45,8 @@ func (h *Host) divide(cfg *Config, sources []source) shares {
 		if found.format != nil && !isUnder(cfg.Protected, found.dir) && !isUnder(cfg.Workspaces, found.dir) {
 			s.outside = append(s.outside, found.dir)
 		}
-		if found.origin == OriginWorkspace {
-			continue // What the agent can write takes nothing from another plugin.
+		if _, approved := config.Get(cfg.Plugins.Entries, found.ID, "consent", "digest"); found.origin == OriginWorkspace && !approved {
+			continue // The agent cannot claim another plugin's channel or slot.
 		}
 		// A plugin that is off keeps its channels' secrets from the others.
 		for _, channel := range slices.Concat(found.Channels, h.registeredChannels[found.ID]) {

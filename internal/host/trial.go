@@ -40,7 +40,7 @@ func (h *Host) Try(ctx context.Context, trial Trial) Report {
 	defer os.RemoveAll(scratch)
 	l := h.newLoad(tried.want, scratch, filepath.Join(h.homes, filepath.Base(scratch)))
 	defer os.RemoveAll(l.private)
-	l.spec.Probe, l.onTrial = true, true
+	l.spec.Probe, l.spec.Trial, l.onTrial = true, true, true
 	tried.err = l.build(ctx)
 	if trial.Consent == nil {
 		l.want.entry.Consent.Digest = l.rights.digest // With no rights, it can harm nothing.

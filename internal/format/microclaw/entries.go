@@ -14,7 +14,6 @@ import (
 
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/skill"
-	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -255,8 +254,8 @@ func (p *provider) provide(ctx context.Context, l *loaded, caller plugin.Caller,
 	}
 	output, err := p.execute(ctx, l, caller, given)
 	if err == nil && output.Code != 0 {
-		err = fmt.Errorf("%s: its command, run in the chat's folder under %s, ended with exit code %d: %s",
-			p.where, l.runner.Home, output.Code, text.Shorten(strings.TrimSpace(output.Stderr), maxQuotedBytes))
+		_, folder, _ := l.runner.place(p.Run.Policy, caller) // It has just run there.
+		err = fmt.Errorf("%s: in %s, %w", p.where, folder, exitError(output))
 	}
 	return output.Stdout, err
 }

@@ -31,6 +31,10 @@ func toolNames() hook.ToolNames {
 		"write": {Name: "write_file"},
 		"edit":  {Name: "edit_file", Keys: map[string]string{"oldText": "old_string", "newText": "new_string"}},
 		"skill": {Name: "activate_skill", Keys: map[string]string{"name": "skill_name"}},
+
+		"memory_save":   {Name: "write_memory", Keys: map[string]string{"text": "content"}},
+		"memory_search": {Name: "structured_memory_search"},
+		"memory_forget": {Name: "structured_memory_delete"},
 	}
 }
 

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -65,7 +63,7 @@ func readHookHeader(dir string) (config.Tree, error) {
 // isHookFolder tells this dialect from OpenClaw's, which has no command. A mistyped key still counts.
 func isHookFolder(dir string) bool {
 	header, _ := readHookHeader(dir)
-	return slices.ContainsFunc(slices.Collect(maps.Keys(header)), func(key string) bool { return text.Suggest(key, []string{"command"}) != "" })
+	return header["command"] != nil || header["metadata"] == nil && text.Suggest("command", slices.Collect(maps.Keys(header))) != ""
 }
 
 // readHookFolder returns what it could learn beside an error.
@@ -75,7 +73,7 @@ func readHookFolder(dir string) (*hookFolder, error) {
 	if err != nil {
 		return f, err
 	}
-	f.digest = fmt.Sprintf("%x", sha256.Sum256(hook.Payload(header)))
+	f.digest = host.Digest(header)
 	if f.warnings, err = config.Decode(header, f); err != nil {
 		return f, fmt.Errorf("%s: %w", f.file, err)
 	}
@@ -190,7 +188,7 @@ func (h *commandHook) run(ctx context.Context, event string, payload []byte) (st
 	case err != nil:
 		return "", err
 	case output.Code != 0:
-		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("its command ended with exit code %d: %s", output.Code, text.Shorten(strings.TrimSpace(output.Stderr), maxQuotedBytes)), ": "))
+		return "", exitError(output)
 	case len(output.Stdout) > h.limits.Output:
 		return "", h.overLimit("output", h.limits.Output)
 	}

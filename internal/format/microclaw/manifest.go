@@ -2,8 +2,6 @@ package microclaw
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -26,10 +24,12 @@ var limitKeys = []string{"permissions", "allowed_channels", "require_control_cha
 
 // A manifest is the [host.Code] of one file. A fault in an entry costs that entry alone.
 type manifest struct {
-	name, off string
-	digest    string
-	warnings  []string
-	needs     grant.Set
+	name, description, off string
+	digest                 string
+	warnings               []string
+	// faulty is true if an entry cannot be used.
+	faulty bool
+	needs  grant.Set
 	// mayUseHost is true if a command runs on the host, or would where there is no sandbox.
 	mayUseHost bool
 
@@ -54,7 +54,7 @@ func readManifest(file string) (*manifest, error) {
 		Providers   []any      `json:"context_providers"`
 	}
 	unknown, err := config.Decode(tree, &top)
-	m.name = strings.TrimSpace(string(top.Name))
+	m.name, m.description = strings.TrimSpace(string(top.Name)), string(top.Description)
 	switch {
 	case err != nil:
 		return m, fmt.Errorf("%s: %w", file, err)
@@ -65,14 +65,13 @@ func readManifest(file string) (*manifest, error) {
 	case !top.Enabled.Or(true):
 		m.off = file + " has enabled: false"
 	}
-	content, _ := json.Marshal(tree) // It was decoded from JSON.
-	m.digest, m.mayUseHost = fmt.Sprintf("%x", sha256.Sum256(content)), false
+	m.digest, m.mayUseHost = host.Digest(tree), false
 	m.warn(file, unknown...)
 	m.commands = readEntries[command](m, file, "commands", top.Commands)
 	m.tools = readEntries[tool](m, file, "tools", top.Tools)
 	m.providers = readEntries[provider](m, file, "context_providers", top.Providers)
 	if len(m.providers) > 0 {
-		m.needs = append(m.needs, grant.Conversation)
+		m.needs = grant.NewSet(m.needs, grant.Set{grant.Conversation})
 	}
 	return m, nil
 }
@@ -123,6 +122,7 @@ func readEntries[T any, E entry[T]](m *manifest, file, list string, items []any)
 		}
 		if m.warn(file, unknown...); err != nil {
 			m.warn(file, err.Error())
+			m.faulty = true
 			continue
 		}
 		seen[strings.ToLower(e.title())], entries = true, append(entries, e)
@@ -132,7 +132,7 @@ func readEntries[T any, E entry[T]](m *manifest, file, list string, items []any)
 		m.warn(c.where, warnings...)
 		if err = cmp.Or(checkLimitKeys(unknown), err); err != nil {
 			c.fault = fmt.Errorf("%s cannot be used: %w", c.where, err)
-			m.warnings = append(m.warnings, c.fault.Error())
+			m.warnings, m.faulty = append(m.warnings, c.fault.Error()), true
 		} else if c.Run != nil {
 			m.noteNeeds(c.Run)
 		}
@@ -169,10 +169,11 @@ func (m *manifest) noteNeeds(r *run) {
 var shellsOwn = text.Pattern(`^(_|BASH\w*|E?UID|PPID|HOSTNAME|OSTYPE|IFS|LINENO|OLDPWD|OPTARG|OPTIND|PIPESTATUS|S?RANDOM|REPLY|SECONDS|EPOCH\w+)$`)
 
 func (m *manifest) describe(path string) host.Manifest {
-	described := host.Manifest{ID: host.IDFor(m.name), Name: m.name, Off: m.off}
+	described := host.Manifest{ID: host.IDFor(m.name), Name: m.name, Description: m.description, Off: m.off}
 	if !install.IsManifestFile(path) {
 		return described // It is an installed copy.
 	}
+	// A file that is broken for a moment keeps its grants, so that its last good version can stay.
 	if len(m.providers) > 0 || m.digest == "" {
 		described.WhenPlaced = append(described.WhenPlaced, grant.Conversation)
 	}
@@ -187,6 +188,9 @@ func (m *manifest) Engine() (name, reason string) { return "", "" }
 func (m *manifest) Needs() grant.Set              { return m.needs }
 
 func (m *manifest) Load(spec host.Spec) (plugin.Plugin, error) {
+	if spec.Trial && m.faulty {
+		return nil, errors.New(strings.Join(m.warnings, "\n"))
+	}
 	return &loaded{manifest: m, id: spec.ID, runner: runner{spec.Confinement}}, nil
 }
 

@@ -3,7 +3,7 @@ package microclaw
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -109,13 +109,18 @@ func folderName(id string) string {
 	const longest = 100
 	name := strings.ReplaceAll(url.QueryEscape(id), ".", "%2E")
 	if name == "" || len(name) > longest {
-		return fmt.Sprintf("=%x", sha256.Sum256([]byte(id)))
+		return "=" + host.Digest(id)
 	}
 	return name
 }
 
 func trimEnd(output string) string {
 	return text.Shorten(strings.TrimRightFunc(output, unicode.IsSpace), maxReplyBytes)
+}
+
+func exitError(output host.Output) error {
+	said := text.Shorten(strings.TrimSpace(output.Stderr), maxQuotedBytes)
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("its command ended with exit code %d: %s", output.Code, said), ": "))
 }
 
 func describeOutput(output host.Output) string {

@@ -92,6 +92,8 @@ export class Hooks {
     const shown = mapping.show(event, this.#backend);
     if (!shown) return {};
     const returned = await handler(shown as never, hookContext(event));
+    if ("action" in shown && Array.isArray(shown.messages) && shown.messages.length > 0)
+      this.#backend.warn("what its hook pushes to event.messages is not sent");
     const result = isRecord(returned) ? returned : {};
     return mapping.apply?.(result, event, shown) ?? {};
   }
