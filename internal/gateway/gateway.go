@@ -223,7 +223,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	mcpTokens := g.assembleMCP()
 	for _, part := range []api.Methods{
 		mcpTokens.Methods(),
-		g.methods(), api.HookMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
+		g.methods(), api.UsageMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
 	} {
 		maps.Copy(methods, part)

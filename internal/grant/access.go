@@ -5,6 +5,8 @@ import "github.com/chela-gateway/chela/internal/egress"
 // Access is all that one plugin may reach: its grants, worked out into paths
 // and addresses. It does not change; a new grant makes a new one.
 type Access struct {
+	// Label is the plugin's id.
+	Label string
 	// Code is the plugin's own folder. It is in Read.
 	Code string
 	// Home is its private folder, which it sees as HOME. It is in Write, and may not exist yet.

@@ -9,7 +9,7 @@ import (
 // Sandbox describes a sandbox with this access. It names no program yet.
 func (a *Access) Sandbox() sandbox.Spec {
 	return sandbox.Spec{
-		Env: a.Environ(), Dir: a.Dir,
+		Label: a.Label, Env: a.Environ(), Dir: a.Dir,
 		Read: a.Read, Write: a.Write, Exact: slices.Concat(a.Read, a.Write), Hide: a.Hide,
 		Network: a.Network, Listen: a.Listen, Host: a.Host,
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/isolate"
 	"github.com/chela-gateway/chela/internal/trace"
+	"github.com/chela-gateway/chela/internal/usage"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -82,7 +83,7 @@ type Handler struct {
 	// Failed hears of each failure that does not deny a call.
 	Failed func(error)
 
-	counts counters
+	meter usage.Meter
 
 	mu      sync.Mutex
 	backlog []plugin.Event
@@ -163,7 +164,7 @@ func (h *Handler) call(ctx context.Context, event plugin.Event) (plugin.Event, e
 		return event, err
 	})
 	span.End(err)
-	h.counts.note(began, err)
+	h.meter.Note(began, err)
 	return changed, err
 }
 

@@ -55,7 +55,7 @@ func (c *Confinement) WithoutHost() *Confinement { return cmp.Or(c.withoutHost, 
 
 func (h *Host) confine(cfg *Config, w want, has grant.Set, private string) *Confinement {
 	c := &Confinement{Grants: has, denials: &warningList{}, Access: grant.Access{
-		Code: w.dir, Home: private, Dir: private,
+		Label: w.ID, Code: w.dir, Home: private, Dir: private,
 		Read: has.Arguments(grant.Read), Write: append(has.Arguments(grant.Write), private),
 		Hide: slices.Concat(cfg.Protected, w.neighbours), Workspaces: cfg.Workspaces,
 		Exec: has.Has(grant.Exec), Host: has.Has(grant.Host),

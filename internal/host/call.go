@@ -132,6 +132,7 @@ func (h *Host) run(ctx context.Context, t *tool, call plugin.ToolCall) (plugin.R
 		after.Tool.Error = redactor.Text(err.Error())
 		err = failAt(StageRun, "%s failed: %w", t.describe(), err)
 	}
+	t.owner.meter.Note(began, redactor.Error(err))
 	if h.Hooked(plugin.ToolReturning) && ctx.Err() == nil {
 		after.Tool.Result, err = h.review(ctx, after, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/hook"
@@ -89,7 +90,9 @@ func (h *Host) RunCommand(ctx context.Context, name string, call plugin.CommandC
 	case !command.Public && !call.Caller.Owner:
 		return plugin.Reply{Text: "Only the owner may use /" + command.Name + "."}, nil
 	}
+	began := time.Now()
 	reply, err := isolate.Call(ctx, h.config.Load().ToolTimeout, func(ctx context.Context) (plugin.Reply, error) { return command.Run(ctx, call) })
+	found.owner.meter.Note(began, h.options.Redactor.Error(err))
 	if err != nil {
 		return reply, fmt.Errorf("/%s (plugin %s) failed: %w", command.Name, found.owner.id, err)
 	}

@@ -83,6 +83,8 @@ type Host struct {
 	loaders    chan struct{}
 	background sync.WaitGroup
 	services   serviceSet
+	// meters count the calls to each plugin, by its id.
+	meters sync.Map
 	// noticeAllowances has a rate limiter for each plugin that has notified the owner.
 	noticeAllowances sync.Map
 

@@ -18,6 +18,7 @@ import (
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/isolate"
 	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/usage"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -45,6 +46,7 @@ type record struct {
 	env               map[string]string
 	log               *slog.Logger
 	redactor          *redact.Set
+	meter             *usage.Meter
 	warnings          warningList
 
 	rights
@@ -77,7 +79,7 @@ type record struct {
 
 func newRecord(life *life, l *load) *record {
 	return &record{
-		life: life, host: l.host, onTrial: l.onTrial, id: l.want.ID, bundled: l.want.bundled, compiled: l.want.compiled != nil, config: l.spec.Config, env: l.want.env, log: l.spec.Log, redactor: l.spec.Redactor,
+		life: life, host: l.host, meter: l.host.meterOf(l.want.ID), onTrial: l.onTrial, id: l.want.ID, bundled: l.want.bundled, compiled: l.want.compiled != nil, config: l.spec.Config, env: l.want.env, log: l.spec.Log, redactor: l.spec.Redactor,
 		rights: l.rights, written: l.want.written, confinement: l.spec.Confinement, declaredChannels: l.want.Channels, kind: l.want.Kind, about: cmp.Or(l.want.Description, l.want.ID),
 	}
 }

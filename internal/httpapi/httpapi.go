@@ -73,6 +73,7 @@ func (a *API) Handler() http.Handler {
 	private.HandleFunc("POST /v1/chat/completions", a.whenOpenAI(a.completions))
 	private.HandleFunc("GET /v1/models", a.whenOpenAI(a.models))
 	private.HandleFunc("GET /v1/models/{model...}", a.whenOpenAI(a.model))
+	private.HandleFunc("GET /metrics", a.metrics)
 	private.HandleFunc("GET /api/{method...}", a.method)
 	private.HandleFunc("POST /api/{method...}", a.method)
 	private.HandleFunc("/plugins/{id}/", a.pluginRoute)

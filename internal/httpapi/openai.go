@@ -54,12 +54,12 @@ func (a *API) model(w http.ResponseWriter, r *http.Request) {
 
 // completion is both a whole answer and a chunk of one.
 type completion struct {
-	ID      string   `json:"id"`
-	Object  string   `json:"object"`
-	Created int64    `json:"created"`
-	Model   string   `json:"model"`
-	Choices []choice `json:"choices"`
-	Usage   *usage   `json:"usage,omitempty"`
+	ID      string       `json:"id"`
+	Object  string       `json:"object"`
+	Created int64        `json:"created"`
+	Model   string       `json:"model"`
+	Choices []choice     `json:"choices"`
+	Usage   *tokenCounts `json:"usage,omitempty"`
 }
 
 type choice struct {
@@ -75,14 +75,14 @@ type answer struct {
 	ToolCalls []chatCall `json:"tool_calls,omitempty"`
 }
 
-type usage struct {
+type tokenCounts struct {
 	Prompt     int `json:"prompt_tokens"`
 	Completion int `json:"completion_tokens"`
 	Total      int `json:"total_tokens"`
 }
 
-func usageOf(outcome session.Outcome) *usage {
-	return &usage{outcome.Usage.Prompt(), outcome.Usage.Output, outcome.Usage.Total()}
+func usageOf(outcome session.Outcome) *tokenCounts {
+	return &tokenCounts{outcome.Usage.Prompt(), outcome.Usage.Output, outcome.Usage.Total()}
 }
 
 func (a *API) completions(w http.ResponseWriter, r *http.Request) {

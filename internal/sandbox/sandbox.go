@@ -31,6 +31,8 @@ var (
 
 // A Spec is a program and all that it may use.
 type Spec struct {
+	// Label says in a list of processes whose it is.
+	Label string
 	// Argv starts with a path, or a name to find on the PATH of Env. The program must be readable.
 	Argv []string
 	// Env is the whole environment. TMPDIR and the proxy variables are set over it.

@@ -77,7 +77,7 @@ func startLauncher(spec Spec, mode Mode) (*launcher, error) {
 	defer theirs.Close()
 	cmd := &exec.Cmd{
 		Path: path,
-		Args: []string{"chela", Role},
+		Args: []string{"chela", Role, spec.Label},
 		// A thread that forks cannot be paused, and the child waits for an answer from
 		// another. So there must be a second to run, and no collection until it is over.
 		Env:         []string{"GOMAXPROCS=4", "GOGC=off"},

@@ -132,6 +132,7 @@ type Manager struct {
 	Parts
 	config atomic.Pointer[Config]
 	turns  limiter
+	totals totals
 	active sync.WaitGroup
 	// lifetime ends when a shutdown will wait no longer.
 	lifetime context.Context

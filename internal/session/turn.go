@@ -39,6 +39,7 @@ func (m *Manager) handle(ctx context.Context, request Request, place *place) Out
 	err = m.Redactor.Error(err)
 	span.Usage = outcome.Usage
 	span.End(err)
+	m.totals.note(began, outcome.Usage, err)
 
 	outcome.Status, outcome.SessionID, outcome.DurationMS = StatusOK, request.Caller.SessionID, time.Since(began).Milliseconds()
 	if err != nil && ctx.Err() != nil {
