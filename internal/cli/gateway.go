@@ -24,6 +24,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 		command("restart", "Restart the gateway (config and plugin edits do not need it)", 0, 0, a.gatewayRestart),
 		a.callCommand(),
 	)
+	cmd.AddCommand(a.serviceCommands()...)
 	return cmd
 }
 
