@@ -35,6 +35,14 @@ func (s *Store) write(work func(conn) error) error {
 	return s.use(func(c conn) error { return c.transact(nil, work) })
 }
 
+// step is for one statement that on Postgres needs a lock or a signal with it. SQLite is spared the transaction.
+func (s *Store) step(work func(conn) error) error {
+	if s.Shared() {
+		return s.write(work)
+	}
+	return s.use(work)
+}
+
 func (c conn) transact(options *sql.TxOptions, work func(conn) error) (err error) {
 	if c.tx, err = c.s.db.BeginTx(c.ctx, options); err != nil {
 		return err

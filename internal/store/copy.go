@@ -87,7 +87,10 @@ func copyTables(from, to conn) error {
 			return fmt.Errorf("copy the table %s: %w", table, err)
 		}
 	}
-	return nil
+	if !to.s.Shared() {
+		return nil
+	}
+	return to.exec(`ANALYZE ` + quote(theirs...)) // A search is slow until Postgres knows which terms are common.
 }
 
 // isQueue marks River's tables, which differ between the databases. The scheduler fills them again from its own.

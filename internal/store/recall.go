@@ -17,6 +17,8 @@ const (
 	sample = 32
 	// maxQueryTerms are used of a longer query.
 	maxQueryTerms = 32
+	// maxCombined bounds the common terms that are looked for together. Each one more tells less and costs more.
+	maxCombined = 5
 )
 
 // A clue is one term of a query.
@@ -113,7 +115,7 @@ func (s *search) narrow() error {
 			return err
 		case len(ids) == 0:
 			required = required[:len(required)-1]
-		case len(ids) < sample:
+		case len(ids) < sample || len(required) == maxCombined:
 			return nil
 		}
 	}

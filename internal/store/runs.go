@@ -30,11 +30,7 @@ func (s *Store) Accept(run Run) (earlier *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	do := s.use
-	if s.Shared() {
-		do = s.write // For the lock.
-	}
-	err = do(func(c conn) error {
+	err = s.step(func(c conn) error {
 		if err := c.lock("conversation " + run.SessionKey); err != nil {
 			return err
 		}
@@ -83,38 +79,24 @@ func (c conn) holdOpen(runID string) error {
 
 // Finish records how a run ended, unless that is known already.
 func (s *Store) Finish(runID string, outcome any) error {
-	return s.settle(func(c conn) (bool, error) { return c.finish(runID, outcome) })
+	return s.step(func(c conn) error { return c.finish(runID, outcome) })
 }
 
-// settle runs what may end a run, and wakes those who wait for that.
-func (s *Store) settle(end func(conn) (awaited bool, err error)) error {
-	if !s.Shared() {
-		return s.write(func(c conn) error { _, err := end(c); return err })
-	}
-	var awaited bool
-	err := s.write(func(c conn) (err error) {
-		if awaited, err = end(c); err != nil || !awaited {
-			return err
-		}
-		return c.signal(runEnded, "")
-	})
-	if awaited {
-		s.cluster.ends.ring()
-	}
-	return err
-}
-
-func (c conn) finish(runID string, outcome any) (awaited bool, err error) {
+func (c conn) finish(runID string, outcome any) error {
 	const update = `UPDATE runs SET outcome = $1, input = NULL WHERE id = $2 AND outcome IS NULL`
 	body, err := encode(outcome)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if !c.s.Shared() {
-		return false, c.exec(update, body, runID)
+		return c.exec(update, body, runID)
 	}
-	marks, err := column[bool](c, update+` RETURNING awaited = 1`, body, runID)
-	return len(marks) > 0 && marks[0], err
+	awaited, err := column[bool](c, update+` RETURNING awaited = 1`, body, runID)
+	if err != nil || len(awaited) == 0 || !awaited[0] {
+		return err
+	}
+	// It is sent in nobody's name, since this gateway may be waiting too.
+	return c.exec(`SELECT pg_notify('chela', ' `+runEnded+` ')`)
 }
 
 // Unfinished lists the runs that have no outcome, oldest first and without their input.
@@ -132,18 +114,18 @@ func (s *Store) Unfinished() (runs []Run, err error) {
 
 // Abandon ends a run that nobody is working on. Input that still waits joins the conversation, if keep says so.
 func (s *Store) Abandon(run Run, outcome any, keep func(input []plugin.Message) bool) error {
-	return s.settle(func(c conn) (bool, error) {
+	return s.write(func(c conn) error {
 		if err := c.holdOpen(run.ID); errors.Is(err, ErrRunOver) {
-			return false, nil
+			return nil
 		} else if err != nil {
-			return false, err
+			return err
 		}
 		var body []byte
 		if err := c.scan(`SELECT COALESCE(input, 'null') FROM runs WHERE id = $1`, []any{run.ID}, &body); err != nil {
-			return false, err
+			return err
 		}
 		if err := json.Unmarshal(body, &run.Input); err != nil {
-			return false, err
+			return err
 		}
 		if len(run.Input) > 0 && keep(run.Input) {
 			session, err := c.openSession(run.SessionKey)
@@ -151,7 +133,7 @@ func (s *Store) Abandon(run Run, outcome any, keep func(input []plugin.Message) 
 				err = c.append(session.ID, run.Input)
 			}
 			if err != nil {
-				return false, err
+				return err
 			}
 		}
 		return c.finish(run.ID, outcome)

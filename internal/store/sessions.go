@@ -64,7 +64,11 @@ func (s *Store) Summarize(sessionID, summary string, count int) error {
 
 // Append adds a run's messages to its session.
 func (s *Store) Append(runID, sessionID string, messages ...plugin.Message) error {
-	return s.write(func(c conn) error {
+	do := s.write
+	if len(messages) == 1 {
+		do = s.step
+	}
+	return do(func(c conn) error {
 		if err := c.holdOpen(runID); err != nil {
 			return err
 		}
