@@ -51,18 +51,13 @@ func (p *Program) startNode(ctx context.Context, guest, code []byte) (remote.Pro
 
 func (p *Program) nodeSpec(node *nodeInstall) sandbox.Spec {
 	a := p.reach.Access
-	var env []string
+	spec := a.Sandbox()
 	if !a.Host {
-		env = append(env, "OPENSSL_CONF=/dev/null") // Node exits if it cannot read the machine's.
+		spec.Env = slices.Insert(spec.Env, 0, "OPENSSL_CONF=/dev/null") // Node exits if it cannot read the machine's.
 	}
-	for name, value := range a.Env {
-		env = append(env, name+"="+value)
-	}
-	return sandbox.Spec{
-		Argv: slices.Concat([]string{node.Path, heapLimit}, node.Flags, []string{"-e", guest.NodeBoot}), Env: env, Dir: a.Dir,
-		Read: slices.Concat(a.Read, node.readable()), Write: a.Write, Exact: slices.Concat(a.Read, a.Write), Hide: a.Hide,
-		NoExec: !a.Exec && !a.Host, Network: a.Network, Listen: a.Listen, Host: a.Host,
-	}
+	spec.Argv = slices.Concat([]string{node.Path, heapLimit}, node.Flags, []string{"-e", guest.NodeBoot})
+	spec.Read, spec.NoExec = slices.Concat(a.Read, node.readable()), !a.Exec && !a.Host
+	return spec
 }
 
 // nodeSettings are read by guest/onnode/boot.ts. They choose routes and words; the sandbox and the gateway enforce.

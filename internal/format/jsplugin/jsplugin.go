@@ -57,13 +57,13 @@ func Build(ctx context.Context, runtime *js.Runtime, spec host.Spec, source Sour
 			return nil, err
 		}
 		c.last.Bundle = c.bundle // Kept even if it never runs, so that its needs can be listed.
-		writeMemo(spec, c.last)
+		spec.Remember(memoFile, c.last)
 	}
 	return c, nil
 }
 
 // Digest implements [host.Code].
-func (c *Code) Digest() string { return digest(c.bundle.Inputs) }
+func (c *Code) Digest() string { return host.Digest(c.bundle.Inputs) }
 
 // Needs implements [host.Code].
 func (c *Code) Needs() grant.Set { return c.bundle.Needs }
@@ -86,7 +86,7 @@ func (c *Code) LoadWith(spec host.Spec, services map[string]rpc.Handler) (_ *Ver
 		ID: spec.ID, Name: spec.Name, Version: spec.Version, Description: spec.Description,
 		RootDir: spec.Dir, Source: spec.Entries[0], Config: spec.Config, Env: spec.Confinement.Env, SampleCaller: spec.SampleCaller, HookFolders: c.source.HookFolders,
 	}
-	key := digest([]any{c.bundle.BuildID, c.bundle.Digest, hello, spec.Confinement.Key, spec.Skills, spec.NodePath, spec.HostConfig["channels"]})
+	key := host.Digest([]any{c.bundle.BuildID, c.bundle.Digest, hello, spec.Confinement.Key, spec.Skills, spec.NodePath, spec.HostConfig["channels"]})
 	if hello.HostConfig, err = json.Marshal(spec.HostConfig); err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (c *Code) LoadWith(spec host.Spec, services map[string]rpc.Handler) (_ *Ver
 		running.bundle = c.bundle
 		return running, nil
 	}
-	next := memo{Bundle: c.bundle, Key: key, HostConfigKey: digest(hello.HostConfig)}
+	next := memo{Bundle: c.bundle, Key: key, HostConfigKey: host.Digest(hello.HostConfig)}
 	known := c.last.registrationFor(next, spec.Serving)
 	if known == nil && !spec.Probe {
 		return nil, host.ErrNotProbed
@@ -108,7 +108,7 @@ func (c *Code) LoadWith(spec host.Spec, services map[string]rpc.Handler) (_ *Ver
 		Known:   known,
 		Learned: func(registration *remote.Registration) {
 			next.Registration = registration
-			writeMemo(spec, next)
+			spec.Remember(memoFile, next)
 		},
 		Mask:           spec.Redactor.Text,
 		Changed:        spec.Reregister,

@@ -1,14 +1,8 @@
 package jsplugin
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
-
-	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/js"
-	"github.com/chela-gateway/chela/internal/js/bundler"
 	"github.com/chela-gateway/chela/internal/remote"
 )
 
@@ -31,28 +25,12 @@ func (m memo) registrationFor(next memo, serving bool) *remote.Registration {
 	return known
 }
 
-func memoFile(spec host.Spec) string { return filepath.Join(spec.CacheDir, "last-load.json") }
+const memoFile = "last-load.json"
 
 // readMemo returns an empty memo if there is no sound one.
 func readMemo(spec host.Spec) (m memo) {
-	data, _ := os.ReadFile(memoFile(spec))
-	if json.Unmarshal(data, &m) != nil {
+	if !spec.Recall(memoFile, &m) {
 		return memo{}
 	}
 	return m
-}
-
-func writeMemo(spec host.Spec, m memo) {
-	data, err := json.Marshal(m)
-	if err == nil {
-		err = home.WriteFile(memoFile(spec), spec.Redactor.JSON(data))
-	}
-	if err != nil {
-		spec.Log.Warn("could not cache what it registers", "error", err)
-	}
-}
-
-func digest(value any) string {
-	data, _ := json.Marshal(value)
-	return bundler.Digest(data)
 }

@@ -41,6 +41,7 @@ type manifest struct {
 	Dependencies any `json:"dependencies"`
 	Tags         any `json:"tags"`
 
+	file     string
 	warnings []string
 }
 
@@ -89,6 +90,7 @@ func readFolder(dir string) (m manifest, script string, err error) {
 }
 
 func decodeManifest(file string, tree config.Tree) (m manifest, err error) {
+	m.file = file
 	unknown, err := config.Decode(tree, &m)
 	for _, warning := range unknown {
 		m.warnings = append(m.warnings, file+": "+warning)

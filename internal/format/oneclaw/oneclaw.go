@@ -133,6 +133,9 @@ func (p *loaded) Register(api plugin.API) error {
 	return nil
 }
 
+// Files implements [host.Located].
+func (p *loaded) Files() (manifest, code string) { return p.manifest.file, p.spec.Entries[0] }
+
 // An outcome is what execute returned, as the guest reads it.
 type outcome struct {
 	Text       string   `json:"text"`

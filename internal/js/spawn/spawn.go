@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -144,13 +143,10 @@ func (s *Service) run(p *program, c command, ports []int) (*sandbox.Process, err
 		return nil, err
 	}
 	defer stderr.Close()
-	a := s.access
-	return sandbox.Start(p.ctx, sandbox.Spec{
-		Argv: c.Argv, Env: c.Env, Dir: cmp.Or(c.Dir, a.Dir),
-		Read: a.Read, Write: a.Write, Exact: slices.Concat(a.Read, a.Write), Hide: a.Hide,
-		Network: a.Network, Listen: ports, Host: a.Host,
-		Stdin: p.stdin, Stdout: stdout, Stderr: stderr,
-	})
+	spec := s.access.Sandbox()
+	spec.Argv, spec.Env, spec.Dir, spec.Listen = c.Argv, c.Env, cmp.Or(c.Dir, spec.Dir), ports
+	spec.Stdin, spec.Stdout, spec.Stderr = p.stdin, stdout, stderr
+	return sandbox.Start(p.ctx, spec)
 }
 
 // admit takes one of the places for a program, which must then be finished, and gives the ports that it may have.
