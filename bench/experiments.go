@@ -83,6 +83,9 @@ var experiments = []experiment{
 		{title: "A MicroClaw tool call through HTTP, on the host", unit: ms},
 		{title: "The same in the sandbox", unit: ms},
 	}},
+	{"oneclaw", scriptCall, []row{
+		{title: "A call to a OneClaw plugin's tool, through HTTP", unit: ms},
+	}},
 	{"large-result", largeResult, []row{
 		{title: "A 1 MB tool result", unit: ms},
 		{title: "A 10 MB tool result", unit: ms},
