@@ -257,7 +257,7 @@ func TestABadMCPEntryFailsAlone(t *testing.T) {
 	s.write("state/workspace/server.py", "")
 	s.configure(fmt.Sprintf(`mcp: {servers: {
 		a: {}, b: {url: "ftp://example.com"}, c: {command: "sh", args: "-c"}, d: {command: "sh", env: {KEY: "${NOT_SET}"}},
-		e: {command: "sh", enabled: false}, f: {command: "python3", args: [%q]}, "g/h": {command: "sh"},
+		e: {command: "sh", enabled: false}, f: {command: "python3", args: [%q]}, "g/h": {url: "https://example.com", transport: "ws"},
 		" Good one": %s,
 	}}`, s.path("state/workspace/server.py"), s.fixtureEntry(`ToolFilter: {include: ["e*"], exclude: ["env"]}, comand: 1`)))
 	s.run("plugins", "reload", "mcp-Good-one")
@@ -269,6 +269,6 @@ func TestABadMCPEntryFailsAlone(t *testing.T) {
 		{status: "failed", error: "~NOT_SET"},
 		{status: "disabled", warnings: ["disabled: mcp.servers.e.enabled is false"]},
 		{status: "failed", error: "~which the agent can rewrite"},
-		{status: "failed", error: "~mcp.servers.g/h: a name has only"},
+		{id: "mcp-g-h", status: "failed", error: "~mcp.servers.g/h: its transport is"},
 	]}`)
 }

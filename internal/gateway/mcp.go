@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/chela-gateway/chela/builtin/skills"
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/httpapi"
@@ -32,7 +33,9 @@ func (g *gateway) assembleMCP() *api.MCPTokens {
 
 func (g *gateway) prompts(caller plugin.Caller) (prompts []mcpserver.Prompt) {
 	for _, skill := range g.skills.Usable(caller) {
-		if !skill.NoCommand && skill.Tool == "" {
+		// Chela's own skills are about its own tools, which MCP clients do not get.
+		isOurs := g.host.IsBundled(strings.TrimPrefix(skill.Source, skills.FromPlugin))
+		if !skill.NoCommand && skill.Tool == "" && !isOurs {
 			prompts = append(prompts, mcpserver.Prompt{Name: skill.Name, Description: skill.Description, Arguments: skill.Arguments, Text: skill.Prompt})
 		}
 	}

@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/chela-gateway/chela/internal/config"
 )
@@ -16,14 +15,10 @@ type Declared struct {
 	// Config lies under its entry's config, and like that grants the local addresses and paths in it.
 	Config   config.Tree
 	Disabled bool
-	Err      error `json:"-"`
+	Err      error
 }
 
 func (d Declared) source() source {
-	if !validID().MatchString(d.ID) {
-		d.Err = fmt.Errorf("%s: a name has only letters, digits, dots, dashes and underscores, and at most 120 of them", d.Key)
-		d.ID = "invalid-name"
-	}
 	return source{Manifest: d.Manifest, origin: OriginDeclared, path: d.Key, format: d.Format, err: d.Err, declared: d}
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/chela-gateway/chela/internal/isolate"
@@ -59,12 +60,15 @@ func (l *link) call(ctx context.Context, name string, args json.RawMessage) (plu
 			return plugin.Result{}, context.Cause(ctx)
 		case !sent.possible.Load() && !again:
 			l.drop(r, err)
+			continue
 		case r.conn.broke(err):
 			l.drop(r, err)
-			return plugin.Result{}, fmt.Errorf("MCP server %s was lost during the call, which may have had effects and was not sent again: %w", l.Name, r.conn.abandon(err))
-		default:
-			return plugin.Result{}, err
+			err = r.conn.abandon(err)
 		}
+		if sent.possible.Load() && !isAnswer(err) {
+			err = fmt.Errorf("no answer came from MCP server %s; the call may have had effects and was not sent again: %w", l.Name, err)
+		}
+		return plugin.Result{}, err
 	}
 }
 
@@ -89,6 +93,13 @@ func (l *link) send(ctx context.Context, r *run, params *mcp.CallToolParams) (*m
 		go l.takePulse(r)
 	}
 	return nil, cmp.Or(context.Cause(ctx), withoutURL(err))
+}
+
+// isAnswer reports whether an error is the server's own reply. The SDK gives its failures to deliver a code too.
+func isAnswer(err error) bool {
+	const undelivered = -32005
+	reply, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && reply.Code != undelivered
 }
 
 // broke reports whether a call failed because the connection did. The call may be the first to hear of it.

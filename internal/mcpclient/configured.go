@@ -17,6 +17,7 @@ import (
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -52,13 +53,13 @@ func (s Settings) Plugins(base string, unset config.Unsets) (plugins []host.Decl
 	for _, name := range slices.Sorted(maps.Keys(s.Servers)) {
 		format := &configured{name: name, base: base, idleTimeout: milliseconds(s.IdleTimeoutMS)}
 		declared := host.Declared{Format: format, Key: "mcp.servers." + name}
-		declared.ID, declared.Name = "mcp-"+strings.ReplaceAll(strings.TrimSpace(name), " ", "-"), name
+		declared.ID, declared.Name = "mcp-"+host.IDFor(text.Head(name, 100)), name
 		var written entry
 		if declared.Warnings, declared.Err = config.Decode(s.Servers[name], &written, "mcp", "servers", name); declared.Err == nil {
 			format.written, declared.Err = format.server(written)
 		}
 		if declared.Err = cmp.Or(unset.Under("mcp", "servers", name), declared.Err); declared.Err == nil {
-			declared.Config, declared.Digest = format.written.asConfig(), digest(format.written)
+			declared.Config, declared.Digest = format.written.asConfig(), host.Digest(format.written)
 		}
 		declared.Disabled = written.Enabled != nil && !*written.Enabled
 		plugins = append(plugins, declared)
@@ -199,7 +200,7 @@ func (c *configured) Load(spec host.Spec) (_ plugin.Plugin, err error) {
 			spec.Redactor.AddLikely(token)
 		}
 	}
-	key := digest([]any{server, spec.Confinement.Key})
+	key := host.Digest([]any{server, spec.Confinement.Key})
 	if running, ok := spec.Running.(*sole); ok && running.key == key && !spec.Force {
 		return running, nil
 	}

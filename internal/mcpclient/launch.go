@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/grant"
@@ -21,10 +22,9 @@ const NestedVariable = "CHELA_MCP_SERVER"
 
 var nodePrograms = []string{"node", "npx", "npm"}
 
-// launch works out how to start the server. It gets the owner's Node, wherever that is installed.
+// launch works out how to start the server.
 func (l *link) launch(ctx context.Context) (host.Launch, error) {
-	spec := l.pool.spec
-	rights := spec.Confinement
+	rights := l.pool.spec.Confinement
 	if !rights.Exec && !rights.Host {
 		return host.Launch{}, rights.Deny("start "+l.Command, grant.Exec)
 	}
@@ -32,13 +32,10 @@ func (l *link) launch(ctx context.Context) (host.Launch, error) {
 		Argv: append([]string{l.Command}, l.Args...), Dir: cmp.Or(l.Dir, rights.Home),
 		Env: map[string]string{"PATH": rights.Env["PATH"]}, Read: l.Code,
 	}
-	if found, _ := exec.LookPath(cmp.Or(spec.NodePath, "node")); found != "" && (spec.NodePath != "" || !isSystems(found)) {
-		if node, readable, err := js.FindNode(ctx, spec.NodePath); err == nil {
-			launch.Read = slices.Concat(launch.Read, readable)
-			launch.Env["PATH"] = filepath.Dir(node) + string(filepath.ListSeparator) + launch.Env["PATH"]
-		}
-	}
 	maps.Copy(launch.Env, l.Env)
+	if err := l.lendNode(ctx, &launch); err != nil {
+		return launch, err
+	}
 	launch.Env["PWD"], launch.Env[NestedVariable] = launch.Dir, l.Name
 
 	reach := rights.Access
@@ -53,6 +50,28 @@ func (l *link) launch(ctx context.Context) (host.Launch, error) {
 		return launch, rights.Deny("start in "+launch.Dir, grant.Read.For(launch.Dir))
 	}
 	return launch, nil
+}
+
+// lendNode gives the server the owner's Node, wherever that is installed, and a way for it to connect by name.
+func (l *link) lendNode(ctx context.Context, launch *host.Launch) error {
+	spec := l.pool.spec
+	found, _ := exec.LookPath(cmp.Or(spec.NodePath, "node"))
+	if found == "" {
+		return nil
+	}
+	if spec.NodePath != "" || !isSystems(found) {
+		if node, readable, err := js.FindNode(ctx, spec.NodePath); err == nil { // If not, a server that needs it says so.
+			launch.Read = slices.Concat(launch.Read, readable)
+			launch.Env["PATH"] = cmp.Or(l.Env["PATH"], filepath.Dir(node)+string(filepath.ListSeparator)+launch.Env["PATH"])
+		}
+	}
+	if spec.Confinement.Host {
+		return nil
+	}
+	preload, err := js.WritePreload(ctx, home.RealPath(spec.CacheDir))
+	launch.Read = slices.Concat(launch.Read, []string{preload})
+	launch.Env["NODE_OPTIONS"] = strings.TrimSpace("--require " + strconv.Quote(preload) + " " + cmp.Or(l.Env["NODE_OPTIONS"], spec.Confinement.Env["NODE_OPTIONS"]))
+	return err
 }
 
 // program finds the command as the owner's shell would. It is "" where that is left to the sandbox.

@@ -41,6 +41,15 @@ type link struct {
 	retry   *time.Timer
 }
 
+// A memo is a server's last list of tools, cached so that they can be offered while it sleeps.
+type memo struct {
+	// Key is a digest of all that the server was started with.
+	Key           string
+	Tried, Listed bool
+	// Tools have the server's own names.
+	Tools []plugin.ToolSpec
+}
+
 // A run is one attempt to connect, and then the connection that it made.
 type run struct {
 	// ready closes when conn or err is set.
@@ -58,6 +67,18 @@ func newLink(pool *Pool, server Server) *link {
 	settled, settle := context.WithCancel(context.Background())
 	settle()
 	return &link{Server: server, pool: pool, settled: settled}
+}
+
+func (l *link) memoName() string { return "mcp-" + host.Digest(l.Name)[:16] + ".json" }
+
+func (l *link) remember() { l.pool.spec.Remember(l.memoName(), l.memo) }
+
+func (l *link) recall() {
+	spec := l.pool.spec
+	key := host.Digest([]any{l.Server, spec.Confinement.Key})
+	if spec.Force || !spec.Recall(l.memoName(), &l.memo) || l.memo.Key != key {
+		l.memo = memo{Key: key}
+	}
 }
 
 func (l *link) trouble() error {
@@ -130,8 +151,12 @@ func (l *link) serve(ctx context.Context, r *run) {
 	}
 	l.follow(ctx, conn)
 	l.drop(r, nil)
-	if conn.close(); !errors.Is(conn.why, errIdle) && l.pool.lifetime.Err() == nil {
-		l.pool.warn("MCP server %s was lost, and is tried again at its next call: %v", l.Name, conn.why)
+	switch conn.close(); {
+	case errors.Is(conn.why, errIdle) || l.pool.lifetime.Err() != nil:
+	case l.URL != "": // Such a server may end a session at any time.
+		l.pool.spec.Log.Info("the session ended", "server", l.Name, "why", conn.why)
+	default:
+		l.pool.warn("MCP server %s was lost, and is started again at its next call: %v", l.Name, conn.why)
 	}
 }
 

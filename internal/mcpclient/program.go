@@ -2,12 +2,11 @@ package mcpclient
 
 import (
 	"bufio"
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +15,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/time/rate"
 
+	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote"
 	"github.com/chela-gateway/chela/internal/sandbox"
 	"github.com/chela-gateway/chela/internal/text"
 )
@@ -24,10 +25,9 @@ const (
 	// exitGrace is how long a server has to exit once its input is closed.
 	exitGrace = 500 * time.Millisecond
 
-	maxLogLine     = 2 << 10
-	linesPerSecond = 20
+	maxLogLine     = 4 << 10
+	linesPerSecond = 10
 	burstOfLines   = 200
-	maxLastLines   = 12
 )
 
 var errExited = errors.New("its process ended")
@@ -36,18 +36,13 @@ var errExited = errors.New("its process ended")
 // [mcp.Connection] of its own because the SDK's gives up at the first line that is not
 // a message, and many servers print such lines.
 type program struct {
-	link     *link
-	process  *sandbox.Process
-	stdin    *os.File
-	stdout   *os.File
-	messages *bufio.Scanner
-	writing  sync.Mutex
-	closing  sync.Once
-	logging  sync.WaitGroup
-
-	mu        sync.Mutex
+	link      *link
+	process   remote.Piped
+	lines     *bufio.Scanner
 	allowance *rate.Limiter
-	lastLines []string
+	writing   sync.Mutex
+	// reap ends the process, and describes how it ended.
+	reap func() error
 }
 
 func (p *program) Connect(ctx context.Context) (mcp.Connection, error) {
@@ -55,40 +50,40 @@ func (p *program) Connect(ctx context.Context) (mcp.Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	theirStdin, stdin, stdinErr := os.Pipe()
-	stdout, theirStdout, stdoutErr := os.Pipe()
-	stderr, theirStderr, stderrErr := os.Pipe()
-	launch.Stdin, launch.Stdout, launch.Stderr = theirStdin, theirStdout, theirStderr
-	if err = errors.Join(stdinErr, stdoutErr, stderrErr); err == nil {
-		p.process, err = p.link.pool.spec.Confinement.Start(context.WithoutCancel(ctx), launch)
-	}
-	if closeAll(theirStdin, theirStdout, theirStderr); err != nil {
-		closeAll(stdin, stdout, stderr)
+	p.process, err = remote.StartPiped(ctx, func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (*sandbox.Process, error) {
+		launch.Stdin, launch.Stdout, launch.Stderr = stdin, stdout, stderr
+		return p.link.pool.spec.Confinement.Start(ctx, launch)
+	})
+	if err != nil {
 		return nil, err
 	}
-	p.stdin, p.stdout, p.messages = stdin, stdout, bufio.NewScanner(stdout)
-	p.messages.Buffer(nil, maxMessageBytes)
-	p.allowance = rate.NewLimiter(linesPerSecond, burstOfLines)
-	p.logging.Go(func() { p.logAll(stderr) })
+	p.lines, p.allowance = bufio.NewScanner(p.process), rate.NewLimiter(linesPerSecond, burstOfLines)
+	p.lines.Buffer(nil, maxMessageBytes)
+	p.reap = sync.OnceValue(func() error {
+		p.process.Dismiss(exitGrace)
+		return p.process.Reap()
+	})
 	context.AfterFunc(ctx, func() { _ = p.Close() }) // This also frees a write that the server is not reading.
 	return p, nil
 }
 
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
-}
-
 func (p *program) Read(context.Context) (jsonrpc.Message, error) {
-	for p.messages.Scan() {
-		line := p.messages.Text()
-		if message, err := jsonrpc.DecodeMessage([]byte(strings.TrimPrefix(line, "\ufeff"))); err == nil {
+	for p.lines.Scan() {
+		line := strings.TrimPrefix(p.lines.Text(), "\ufeff")
+		message, err := jsonrpc.DecodeMessage([]byte(line))
+		// Its stderr comes as notes, whose method MCP does not have.
+		if request, ok := message.(*jsonrpc.Request); ok && request.Method == "log" {
+			var note protocol.Note
+			_ = json.Unmarshal(request.Params, &note) // An empty one is dropped.
+			line = note.Message
+		} else if err == nil {
 			return message, nil
 		}
-		p.log(line)
+		if strings.TrimSpace(line) != "" && p.allowance.Allow() {
+			p.link.pool.spec.Log.Info(text.Shorten(line, maxLogLine), "server", p.link.Name)
+		}
 	}
-	if errors.Is(p.messages.Err(), bufio.ErrTooLong) {
+	if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
 		return nil, fmt.Errorf("%w, as it sent a message of over %d MiB", errExited, maxMessageBytes>>20)
 	}
 	return nil, errExited
@@ -104,7 +99,7 @@ func (p *program) Write(ctx context.Context, message jsonrpc.Message) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	written, err := p.stdin.Write(append(data, '\n'))
+	written, err := p.process.Write(append(data, '\n'))
 	if written > 0 {
 		noteDelivery(ctx, true)
 	}
@@ -115,59 +110,17 @@ func (p *program) Write(ctx context.Context, message jsonrpc.Message) error {
 }
 
 func (p *program) Close() error {
-	p.closing.Do(func() {
-		p.stdin.Close()
-		defer time.AfterFunc(exitGrace, p.process.Kill).Stop()
-		_, _ = p.process.Wait() // finish tells of it.
-		p.stdout.Close()
-	})
+	_ = p.reap() // finish tells.
 	return nil
 }
 
 func (*program) SessionID() string { return "" }
 
-func (p *program) logAll(stderr io.ReadCloser) {
-	defer stderr.Close()
-	for lines := bufio.NewReaderSize(stderr, maxLogLine); ; {
-		line, _, err := lines.ReadLine()
-		if err != nil {
-			return
-		}
-		p.log(string(line))
-	}
-}
-
-func (p *program) log(line string) {
-	if line = strings.ToValidUTF8(text.Shorten(strings.TrimSpace(line), maxLogLine), ""); line == "" {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.lastLines = append(p.lastLines[max(len(p.lastLines)+1-maxLastLines, 0):], line)
-	if p.allowance.Allow() {
-		p.link.pool.spec.Log.Info(line, "server", p.link.Name)
-	}
-}
-
-func (*program) refused(err error) bool {
-	_, answered := errors.AsType[*jsonrpc.Error](err)
-	return answered
-}
+func (*program) refused(err error) bool { return isAnswer(err) }
 
 func (p *program) finish(err error) error {
-	if p.process == nil {
+	if p.reap == nil {
 		return err
 	}
-	_ = p.Close()
-	p.logging.Wait()
-	code, waitErr := p.process.Wait()
-	if errors.Is(err, errExited) || errors.Is(err, mcp.ErrConnectionClosed) {
-		err = cmp.Or(waitErr, fmt.Errorf("%w (exit status %d)", err, code))
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.lastLines) == 0 {
-		return err
-	}
-	return fmt.Errorf("%w; its output ended:\n  %s", err, strings.Join(p.lastLines, "\n  "))
+	return fmt.Errorf("%w; %w", err, p.reap())
 }

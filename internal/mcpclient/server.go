@@ -9,12 +9,12 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/chela-gateway/chela/internal/grant"
+	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/policy"
 )
 
@@ -95,7 +95,7 @@ func (s Server) Needs() grant.Set {
 }
 
 func (s Server) offeredName(tool string) string {
-	return cmp.Or(s.Prefix, strings.ReplaceAll(s.Name, " ", "-")+"__") + tool
+	return cmp.Or(s.Prefix, host.IDFor(s.Name)+"__") + tool
 }
 
 func (s Server) offers(name string) bool {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/chela-gateway/chela/internal/sandbox"
 )
@@ -36,11 +37,18 @@ type piped struct {
 	lastLines []string
 }
 
+// Piped is a [Process] that can be asked to end.
+type Piped interface {
+	Process
+	// Dismiss closes its input and waits for it to exit, killing it after grace.
+	Dismiss(grace time.Duration)
+}
+
 // A Starter starts a program on the streams that it is given.
 type Starter func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (*sandbox.Process, error)
 
 // StartPiped gives a program pipes. The context bounds only the start.
-func StartPiped(ctx context.Context, start Starter) (Process, error) {
+func StartPiped(ctx context.Context, start Starter) (Piped, error) {
 	theirStdin, stdin, stdinErr := os.Pipe()
 	stdout, theirStdout, stdoutErr := os.Pipe()
 	stderr, theirStderr, stderrErr := os.Pipe()
@@ -104,6 +112,12 @@ func (p *piped) copyRawOutput(stderr *bufio.Reader) {
 		_ = json.NewEncoder(p.merged).Encode(map[string]any{"jsonrpc": "2.0", "method": "log", "params": map[string]string{"message": line}})
 		p.writing.Unlock()
 	}
+}
+
+func (p *piped) Dismiss(grace time.Duration) {
+	p.stdin.Close()
+	defer time.AfterFunc(grace, p.Kill).Stop()
+	_, _ = p.Wait() // Reap tells.
 }
 
 // Reap implements [Process].

@@ -67,7 +67,9 @@ func Main() error {
 func Build(request Request) (Output, error) {
 	switch {
 	case request.Root == "" && request.Engine == Node:
-		return buildNodeGuest()
+		return buildForNode("onnode/main.ts", `(function (require, bootText) {"use strict";`, "})")
+	case request.Engine == Preload:
+		return buildForNode("onnode/preload.ts", "", "")
 	case request.Root == "":
 		return buildGuest()
 	case request.Script:

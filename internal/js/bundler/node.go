@@ -21,18 +21,21 @@ func adaptToNode(options *api.BuildOptions) {
 	options.Footer = map[string]string{"js": "})();\n//# sourceURL=" + engine.BundleName}
 }
 
-// buildNodeGuest makes the function that guest/onnode/boot.cjs calls.
-func buildNodeGuest() (Output, error) {
+// Preload, as a request's engine, asks for the script that Node programs other than plugins get.
+const Preload = "preload"
+
+// buildForNode makes one script of the guest's. The main one is wrapped as the function that guest/onnode/boot.cjs calls.
+func buildForNode(entry, before, after string) (Output, error) {
 	sources := map[string]string{}
 	err := buildScripts(api.BuildOptions{
-		EntryPointsAdvanced: []api.EntryPoint{{InputPath: guestScheme + "onnode/main.ts", OutputPath: engine.MainScript}},
+		EntryPointsAdvanced: []api.EntryPoint{{InputPath: guestScheme + entry, OutputPath: engine.MainScript}},
 		Outdir:              "guest", // Never written.
 		Bundle:              true,
 		Format:              api.FormatCommonJS,
 		Platform:            api.PlatformNode,
 		Target:              api.ES2022,
-		Banner:              map[string]string{"js": `(function (require, bootText) {"use strict";`},
-		Footer:              map[string]string{"js": "})"},
+		Banner:              map[string]string{"js": before},
+		Footer:              map[string]string{"js": after},
 		Plugins:             []api.Plugin{guestFiles},
 	}, sources)
 	return Output{Code: []byte(sources[engine.MainScript])}, err
