@@ -103,7 +103,7 @@ func (a *app) root() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(a.gatewayCommand(), a.agentCommand(), a.chatCommand(), a.pluginsCommand(), a.toolsCommand(), a.cronCommand(), a.sopCommand(), a.hooksCommand(),
-		a.modelsCommand(), a.channelsCommand(), a.secretsCommand(), a.approvalsCommand(), a.auditCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand(), a.versionCommand(), a.logsCommand())
+		a.modelsCommand(), a.channelsCommand(), a.secretsCommand(), a.googleCommand(), a.approvalsCommand(), a.auditCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand(), a.versionCommand(), a.logsCommand())
 	root.AddCommand(a.mcpCommand())
 	a.addCompletions(root)
 	a.addPluginHelp(root)
