@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/workspace"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -34,26 +34,26 @@ type listing struct {
 	names   []string
 }
 
-func (p *Plugin) fileNames(workspace string) ([]string, error) {
-	info, err := os.Stat(workspace)
+func (p *Plugin) fileNames(dir string) ([]string, error) {
+	info, err := os.Stat(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	if known, ok := p.listings.Load(workspace); ok && known.(listing).changed.Equal(info.ModTime()) {
+	if known, ok := p.listings.Load(dir); ok && known.(listing).changed.Equal(info.ModTime()) {
 		return known.(listing).names, nil
 	}
 	settled := time.Since(info.ModTime()) > clockGrain
-	entries, err := os.ReadDir(workspace)
+	entries, err := os.ReadDir(dir)
 	found := listing{changed: info.ModTime()}
 	for _, entry := range entries {
-		if strings.EqualFold(entry.Name(), fileName) {
+		if strings.EqualFold(entry.Name(), fileName) && !entry.IsDir() {
 			found.names = append(found.names, entry.Name())
 		}
 	}
 	if settled && err == nil {
-		p.listings.Store(workspace, found)
+		p.listings.Store(dir, found)
 	}
 	return found.names, err
 }
@@ -74,26 +74,13 @@ func (p *Plugin) eachFile(caller plugin.Caller, limit int, visit func(name, cont
 }
 
 // readFile follows no link out of the workspace, since the agent can write there.
-func readFile(workspace, name string, limit int) (string, error) {
-	root, err := os.OpenRoot(workspace)
+func readFile(dir, name string, limit int) (string, error) {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return "", err
 	}
 	defer root.Close()
-	if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return "", err
-	}
-	file, err := root.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(text.NewReader(file), int64(limit)+1))
-	content := strings.ReplaceAll(text.Head(string(data), limit), "\r\n", "\n")
-	if len(data) > limit {
-		content += fmt.Sprintf("\n[The file goes on past %d KiB. Search or read the rest with a tool.]", limit>>10)
-	}
-	return content, err
+	return workspace.ReadForPrompt(root, name, limit)
 }
 
 func (p *Plugin) prompt(_ context.Context, caller plugin.Caller, _ string) (string, error) {

@@ -75,6 +75,22 @@ func TestARestoreLosesNothing(t *testing.T) {
 	equal(t, "the far workspace's file", readFile(t, s.path("state/outside/"+s.path("far/plan.txt"))), "a plan")
 }
 
+func TestWorkThatWaitsInTheQueueMovesToPostgres(t *testing.T) {
+	s := newSite(t)
+	s.run("cron", "add", "slow", "--every", "100d", "--message", "wait job", "--overlap", "queue", "--repeatable")
+	g := s.serve()
+	s.run("cron", "run", "slow", "--no-wait")
+	s.gates.await("job", "reached")
+	s.run("cron", "run", "slow", "--no-wait")
+	s.run("backup", "all.tgz")
+	g.kill()
+	s.configure(fmt.Sprintf(`store: {url: %q}`, storetest.Postgres(t)))
+	s.run("restore", "all.tgz", "--yes")
+	s.gates.open("job")
+	s.serve()
+	eventually(t, "both runs to end", func() bool { return s.json("cron", "runs", "slow").is(`{entries: [{status: "ok"}, {status: "ok"}]}`) })
+}
+
 func TestARestoreMovesTheStoreToPostgresAndBack(t *testing.T) {
 	s := newSite(t)
 	livedIn(s).kill()

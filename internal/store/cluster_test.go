@@ -106,3 +106,20 @@ func TestMigrationsAreAppliedByNameInAnyOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestADatabaseOfTheFirstLayoutOpensWhole(t *testing.T) {
+	const first = "migrations/0001_start.sql"
+	path, old := storetest.SQLite(t), &Store{}
+	script, err := migrations.ReadFile(first)
+	check(t, err, old.connectSQLite(path), old.migrate(fstest.MapFS{first: {Data: script}}))
+	_, err = old.db.Exec(`INSERT INTO runs (id, session_key, accepted_at, input) VALUES ('run', 'key', 1, '[{"role": "user"}]');
+		INSERT INTO settings VALUES ('config', '{"kept": true}')`)
+	check(t, err, old.db.Close())
+
+	s := open(t, path)
+	settings, settingsErr := s.Settings()
+	runs, err := s.Unfinished()
+	if check(t, err, settingsErr); settings["kept"] != true || len(runs) != 1 || alive(t, s, runs[0].Gateway) {
+		t.Errorf("got %v and %+v", settings, runs)
+	}
+}
