@@ -47,6 +47,9 @@ func (g *gateway) doctor(ctx context.Context, _ api.Call, _ struct{}) (doctor.Re
 	g.host.Await(ctx)
 	warnings, rejected := g.config.Problems()
 	findings := doctor.Config(g.config.Path, slices.Concat(warnings, g.host.IdleRules()), rejected)
+	if status := g.storeStatus(); status.Error != "" {
+		findings = append(findings, doctor.Finding{Area: "store", Level: doctor.Fail, Message: status.String(), Fix: "check the server and the network; the gateway reconnects by itself"})
+	}
 	if err := g.vault.Problem(); err != nil {
 		findings = append(findings, doctor.Finding{Area: "vault", Level: doctor.Fail, Message: err.Error()})
 	}
