@@ -79,7 +79,7 @@ func TestSources(t *testing.T) {
 	for typed, want := range map[string]string{
 		"here": "folder here", "npm:here": "npm here", "a.TAR.GZ": "archive a", "notes": "npm notes", "@s/a@^1": "npm a",
 		"./notes": "is not a folder", "./gone": "does not exist", "dir/gone": "does not exist", "gone.zip": "does not exist",
-		"https://host.invalid/a.tgz": "download the archive", "two words": "not a valid package name", "": "name an npm package",
+		"https://host.invalid/a.tgz": "archive a", "two words": "not a valid package name", "": "name an npm package",
 	} {
 		source, err := ParseSource(typed)
 		got := fmt.Sprint(err)

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/home"
+	"github.com/chela-gateway/chela/internal/install/git"
+	"github.com/chela-gateway/chela/internal/install/market"
 	"github.com/chela-gateway/chela/internal/install/npm"
 )
 
@@ -17,26 +20,36 @@ type Kind string
 
 // The kinds.
 const (
-	Folder  Kind = "folder"
-	Archive Kind = "archive"
-	Npm     Kind = "npm"
+	Folder      Kind = "folder"
+	Archive     Kind = "archive"
+	Npm         Kind = "npm"
+	Git         Kind = "git"
+	Marketplace Kind = "marketplace"
 )
+
+const marketplacePrefix = "marketplace:"
 
 // A Source is where a plugin comes from.
 type Source struct {
 	Kind Kind
-	// Path is absolute, and is set for a folder or an archive.
+	// Path is absolute, and is set for a folder or an archive on this machine.
 	Path string
 	Spec npm.Spec
+	// URL is an archive's or a repository's.
+	URL string
+	// Ref is a branch, a tag or a commit, or empty for the default branch. Folder is the part of a repository to take.
+	Ref, Folder string
+	// Name and Marketplace, which may be empty, find a listed plugin. A package has them if what was typed could mean either.
+	Name, Marketplace string
+
+	// mirror has the repository's objects from earlier fetches.
+	mirror git.Repository
 }
 
 // ParseSource reads what a person typed. What exists on disk wins over a package of that name, unless "npm:" comes first.
 func ParseSource(typed string) (Source, error) {
-	if strings.HasPrefix(typed, "npm:") {
-		return npmSource(typed)
-	}
-	if strings.Contains(typed, "://") {
-		return Source{}, errors.New("a URL cannot be installed; download the archive, and give its path with --sha256")
+	if strings.HasPrefix(typed, "npm:") || strings.HasPrefix(typed, marketplacePrefix) || isAddress(strings.TrimSpace(typed)) {
+		return ParseRemote(typed)
 	}
 	path, err := home.Resolve(".", typed)
 	if err != nil {
@@ -45,17 +58,17 @@ func ParseSource(typed string) (Source, error) {
 	info, err := os.Stat(path)
 	switch {
 	case typed == "":
-		return Source{}, errors.New("name an npm package, an archive or a folder")
+		return Source{}, errors.New("name an npm package, a marketplace's plugin, a repository, an archive or a folder")
 	case err == nil && (info.IsDir() || IsManifestFile(path)):
 		return Source{Kind: Folder, Path: path}, nil
 	case err == nil && info.Mode().IsRegular() && archiveExtension(path) != "":
 		return Source{Kind: Archive, Path: path}, nil
 	case !looksLikePath(typed):
-		return npmSource(typed)
+		return ParseRemote(typed)
 	case err == nil:
 		return Source{}, fmt.Errorf("%s is not a folder or a manifest, nor a .tgz, .tar.gz or .zip file", path)
 	case errors.Is(err, os.ErrNotExist):
-		return Source{}, fmt.Errorf("%s does not exist", path)
+		return Source{}, fmt.Errorf("%s does not exist%s", path, suggestGitHub(typed))
 	}
 	return Source{}, err
 }
@@ -66,9 +79,31 @@ func IsManifestFile(path string) bool {
 	return err == nil && info.Mode().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
-func npmSource(typed string) (Source, error) {
-	spec, err := npm.ParseSpec(typed)
-	return Source{Kind: Npm, Spec: spec}, err
+func suggestGitHub(typed string) string {
+	if strings.Count(typed, "/") != 1 || !githubRepository().MatchString(typed) {
+		return ""
+	}
+	return "; for a GitHub repository, write github:" + typed
+}
+
+// ParseRemote is [ParseSource] for what is not a path.
+func ParseRemote(typed string) (Source, error) {
+	if typed = strings.TrimSpace(typed); isAddress(typed) {
+		return parseAddress(typed)
+	}
+	listing, explicit := strings.CutPrefix(typed, marketplacePrefix)
+	var source Source
+	if name, marketplace, _ := strings.Cut(listing, "@"); market.ValidName().MatchString(name) && (marketplace == "" || market.ValidName().MatchString(marketplace)) {
+		source = Source{Kind: Marketplace, Name: name, Marketplace: marketplace}
+	} else if explicit {
+		return source, fmt.Errorf("%q is not a plugin's name, or NAME@MARKETPLACE", listing)
+	}
+	var err error
+	if !explicit {
+		source.Kind = Npm
+		source.Spec, err = npm.ParseSpec(typed)
+	}
+	return source, err
 }
 
 // looksLikePath keeps a mistyped path from being sent to a registry.
@@ -87,18 +122,28 @@ func archiveExtension(path string) string {
 
 // String gives a form that [ParseSource] reads alike in any working folder.
 func (s Source) String() string {
-	if s.Kind == Npm {
+	switch s.Kind {
+	case Npm:
 		return "npm:" + s.Spec.String()
+	case Git:
+		return s.gitString()
+	case Marketplace:
+		return marketplacePrefix + strings.TrimSuffix(s.Name+"@"+s.Marketplace, "@")
 	}
-	return s.Path
+	return cmp.Or(s.URL, s.Path)
 }
 
 // folderName is what messages call a plugin until its manifest has been read.
 func (s Source) folderName() string {
-	name := filepath.Base(s.Path)
+	address, _, _ := strings.Cut(s.URL, "?")
+	name := filepath.Base(cmp.Or(s.Path, address))
 	switch s.Kind {
 	case Npm:
 		name = filepath.Base(s.Spec.Name)
+	case Marketplace:
+		name = s.Name
+	case Git:
+		name = filepath.Base(filepath.Join(strings.TrimSuffix(name[strings.LastIndex(name, ":")+1:], ".git"), s.Folder))
 	case Archive:
 		name = name[:len(name)-len(archiveExtension(name))]
 	}

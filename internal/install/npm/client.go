@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -43,8 +44,21 @@ type Client struct {
 }
 
 // NewClient makes a client that works in the folder scratch, which must be on the same file system as the plugin.
-func NewClient(settings Settings, scratch string, budget *archive.Budget) *Client {
-	return &Client{fetcher: newFetcher(settings), platform: thisPlatform(), scratch: scratch, budget: budget, downloading: semaphore.NewWeighted(maxDownloads)}
+// It may reach the "HOST:PORT"s in named as it does the registries.
+func NewClient(settings Settings, scratch string, budget *archive.Budget, named ...string) *Client {
+	return &Client{fetcher: newFetcher(settings, named...), platform: thisPlatform(), scratch: scratch, budget: budget, downloading: semaphore.NewWeighted(maxDownloads)}
+}
+
+// UseRegistry takes a package from a registry that someone else chose, and so opens no private address for it. It comes before any request.
+func (c *Client) UseRegistry(name, registry string) {
+	settings := Settings{}
+	maps.Copy(settings, c.fetcher.settings)
+	if scope, _, scoped := strings.Cut(name, "/"); scoped {
+		settings[scope+":registry"] = registry
+	} else {
+		settings["registry"] = registry
+	}
+	c.fetcher.settings = settings
 }
 
 // Close hangs up on the registries.

@@ -36,13 +36,29 @@ type fetcher struct {
 	silence   time.Duration
 }
 
-func newFetcher(settings Settings) *fetcher {
-	guard := &egress.Guard{
-		Policy: egress.Policy{Public: true, Services: settings.services()},
-		Deny: func(denial egress.Denial) error {
-			return fmt.Errorf("%s is neither a public address nor one of your registries", denial.Address)
-		},
+// Refuse words the denial of a download.
+func Refuse(denial egress.Denial) error {
+	return fmt.Errorf("%s is neither a public address nor one of your registries or sources", denial.Address)
+}
+
+// Get downloads a file as a package is downloaded, but with no credentials. Beyond public addresses
+// it reaches the "HOST:PORT"s in named. read is called afresh for each attempt.
+func Get(ctx context.Context, address string, named []string, maxBytes int64, read func(io.Reader) error) error {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return err
 	}
+	f := newFetcher(Settings{}, named...)
+	defer f.transport.CloseIdleConnections()
+	err = f.get(ctx, request{address: parsed, registry: parsed, accept: "*/*", maxBytes: maxBytes, read: read})
+	if refusal, ok := errors.AsType[statusError](err); ok {
+		return errors.New(refusal.withoutAdvice())
+	}
+	return err
+}
+
+func newFetcher(settings Settings, named ...string) *fetcher {
+	guard := &egress.Guard{Policy: egress.Policy{Public: true, Services: append(settings.services(), named...)}, Deny: Refuse}
 	transport := guard.Transport().Clone()
 	transport.MaxIdleConnsPerHost = maxRequests
 	return &fetcher{settings, transport, semaphore.NewWeighted(maxRequests), maxSilence}
@@ -68,8 +84,12 @@ type statusError struct {
 	retryAfter time.Duration
 }
 
+func (e statusError) withoutAdvice() string {
+	return fmt.Sprintf("%s answered %d %s", e.host, e.status, http.StatusText(e.status))
+}
+
 func (e statusError) Error() string {
-	message := fmt.Sprintf("%s answered %d %s", e.host, e.status, http.StatusText(e.status))
+	message := e.withoutAdvice()
 	if e.status == http.StatusUnauthorized || e.status == http.StatusForbidden {
 		message += "; check its token in ~/.npmrc"
 	}

@@ -23,12 +23,12 @@ type Checksum struct {
 	givenBy string
 }
 
-// SHA256 reads a checksum that a person gave in hex.
-func SHA256(digits string) (Checksum, error) {
+// SHA256 reads a checksum in hex.
+func SHA256(digits, givenBy string) (Checksum, error) {
 	if digest, err := hex.DecodeString(digits); err != nil || len(digest) != crypto.SHA256.Size() {
-		return Checksum{}, fmt.Errorf("--sha256 takes 64 hex digits, not %q", digits)
+		return Checksum{}, fmt.Errorf("a SHA-256 has 64 hex digits, and %s has %.80q", givenBy, digits)
 	}
-	return Checksum{crypto.SHA256, []string{strings.ToLower(digits)}, "--sha256"}, nil
+	return Checksum{crypto.SHA256, []string{strings.ToLower(digits)}, givenBy}, nil
 }
 
 // parseIntegrity reads Subresource Integrity, of which only the strongest algorithm counts.

@@ -1,0 +1,295 @@
+package install
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/chela-gateway/chela/internal/egress"
+	"github.com/chela-gateway/chela/internal/home"
+	"github.com/chela-gateway/chela/internal/install/archive"
+	"github.com/chela-gateway/chela/internal/install/git"
+	"github.com/chela-gateway/chela/internal/install/npm"
+)
+
+const (
+	maxArchiveBytes = 512 << 20
+	maxDuration     = 30 * time.Minute
+)
+
+var limits = archive.Limits{Files: 200_000, Bytes: 2 << 30}
+
+// A Request says what to fetch.
+type Request struct {
+	Source Source
+	// SHA256, in hex, is what the archive or the npm package must hash to.
+	SHA256 string
+	Npm    npm.Settings
+	// Marketplaces are needed only for a source of that kind.
+	Marketplaces *Marketplaces
+	// Progress, if set, is given lines for a person to read.
+	Progress func(line string)
+}
+
+// Fetch fills a new folder with a source's own files, and runs none of them. If it fails, there is no such folder.
+func Fetch(ctx context.Context, request Request, dir string) (Receipt, error) {
+	scratch, err := os.MkdirTemp(filepath.Dir(dir), ".fetch-")
+	if err != nil {
+		return Receipt{}, err
+	}
+	defer os.RemoveAll(scratch)
+	f := newFetcher(request, filepath.Join(scratch, "fetched"), scratch)
+	defer f.client.Close()
+	ctx, cancel := withinLimit(ctx)
+	defer cancel()
+	if err := f.fetch(ctx); err != nil {
+		return Receipt{}, err
+	}
+	return f.receipt, os.Rename(f.dir, dir)
+}
+
+// Download writes the file at an address that the owner gave, if it has at most limit bytes.
+func Download(ctx context.Context, address string, to io.Writer, limit int64) error {
+	source, err := archiveSource(address)
+	if err != nil {
+		return err
+	}
+	var data []byte
+	if err := npm.Get(ctx, address, []string{source.service()}, limit, func(body io.Reader) (err error) {
+		data, err = io.ReadAll(body)
+		return err
+	}); err != nil {
+		return err
+	}
+	_, err = to.Write(data)
+	return err
+}
+
+func withinLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, maxDuration, fmt.Errorf("it took over %s", maxDuration))
+}
+
+type fetcher struct {
+	Request
+	dir, scratch string
+	budget       *archive.Budget
+	client       *npm.Client
+	// named are the services that the owner named. Beyond them, only public addresses are reached.
+	named []string
+
+	sums    []npm.Checksum
+	receipt Receipt
+	// unpacked is true if the files came out of an archive, which makes no links.
+	unpacked bool
+}
+
+func newFetcher(request Request, dir, scratch string) *fetcher {
+	f := &fetcher{Request: request, dir: dir, scratch: scratch, budget: limits.Budget(), named: []string{request.Source.service()}}
+	if f.Progress == nil {
+		f.Progress = func(string) {}
+	}
+	if request.Source.Kind == Marketplace {
+		f.named = request.Marketplaces.services()
+	}
+	f.client = npm.NewClient(request.Npm, scratch, f.budget, f.named...)
+	return f
+}
+
+func (f *fetcher) fetch(ctx context.Context) error {
+	source := f.Source
+	f.receipt = Receipt{Kind: source.Kind, Source: source.String(), Follows: source.String()}
+	if err := f.expect(f.SHA256, "--sha256"); err != nil {
+		return err
+	}
+	if f.SHA256 != "" || git.IsCommit(source.Ref) {
+		f.receipt.Follows = ""
+	}
+	if source.Kind == Marketplace {
+		return f.fetchListed(ctx)
+	}
+	if source.URL != "" {
+		f.receipt.Origin = source.origin()
+	}
+	return f.fetchFrom(ctx, source)
+}
+
+func (f *fetcher) expect(sha256, givenBy string) error {
+	if sha256 == "" {
+		return nil
+	}
+	sum, err := npm.SHA256(sha256, givenBy)
+	f.sums = append(f.sums, sum)
+	return err
+}
+
+func (f *fetcher) fetchFrom(ctx context.Context, source Source) error {
+	if len(f.sums) > 0 && source.Kind == Git {
+		return errors.New("--sha256 is for an archive or an npm package, and this is a repository; pin it with #COMMIT")
+	} else if len(f.sums) > 0 && source.Kind == Folder {
+		return errors.New("--sha256 is for an archive or an npm package, and this is a folder")
+	}
+	if source.Kind == Npm || source.URL != "" {
+		f.Progress("Fetching " + source.String())
+	}
+	f.unpacked = source.Kind == Npm || source.Kind == Archive
+	switch source.Kind {
+	case Npm:
+		return f.download(ctx, source)
+	case Archive:
+		return f.unpack(ctx, source)
+	case Git:
+		return f.checkOut(ctx, source)
+	}
+	return f.copy(ctx, source)
+}
+
+func (f *fetcher) target() archive.Target { return archive.Target{Dir: f.dir, Budget: f.budget} }
+
+func (f *fetcher) download(ctx context.Context, source Source) error {
+	pkg, err := f.client.PickPlugin(ctx, source.Spec)
+	if err != nil {
+		return err
+	}
+	f.receipt.Package, f.receipt.Version = pkg.Name, pkg.Version
+	if f.Source.Kind == Npm {
+		if f.receipt.Source, f.receipt.VersionNamed = "npm:"+pkg.String(), source.Spec.Names(pkg.Version); f.receipt.VersionNamed {
+			f.receipt.Follows = ""
+		}
+	}
+	dir, err := f.client.Download(ctx, pkg, f.sums...)
+	if err != nil {
+		return err
+	}
+	return os.Rename(dir, f.dir)
+}
+
+func (f *fetcher) copy(ctx context.Context, source Source) error {
+	from, err := filepath.EvalSymlinks(source.Path)
+	switch {
+	case err != nil:
+		return err
+	case home.Contains(from, home.RealPath(f.scratch)):
+		return errors.New("it holds Chela's own state folder, so it cannot be copied there; use --link")
+	case source.Folder != "":
+		return f.target().CopyPart(ctx, from, source.Folder)
+	case IsManifestFile(source.Path):
+		var content bytes.Buffer
+		if err := copyArchive(&content, from); err != nil {
+			return err
+		}
+		return home.WriteFile(filepath.Join(f.dir, filepath.Base(source.Path)), content.Bytes())
+	}
+	err = f.target().Copy(ctx, from)
+	if errors.Is(err, archive.ErrTooLarge) {
+		return fmt.Errorf("%w; use --link", err)
+	}
+	return err
+}
+
+func guardFor(named []string) *egress.Guard {
+	return &egress.Guard{Policy: egress.Policy{Public: true, Services: named}, Deny: npm.Refuse}
+}
+
+func (f *fetcher) checkOut(ctx context.Context, source Source) (err error) {
+	repository := cmp.Or(source.mirror, git.Repository(filepath.Join(f.scratch, "repository")))
+	if f.receipt.Commit, err = repository.Fetch(ctx, git.Remote{URL: source.URL, Ref: source.Ref, Guard: guardFor(f.named)}); err != nil {
+		return err
+	}
+	tree := filepath.Join(f.scratch, "tree")
+	submodules, err := repository.Checkout(ctx, f.receipt.Commit, source.Folder, tree, limits)
+	if err != nil {
+		return err
+	}
+	for _, name := range submodules {
+		f.receipt.Notes = append(f.receipt.Notes, fmt.Sprintf("Its submodule %s was not fetched.", name))
+	}
+	return f.target().CopyPart(ctx, tree, source.Folder)
+}
+
+// unpack works on a private copy, so that the bytes that were checked are the ones unpacked.
+func (f *fetcher) unpack(ctx context.Context, source Source) error {
+	name := filepath.Join(f.scratch, "archive")
+	save := func(write func(io.Writer) error) error {
+		file, err := os.Create(name)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	var err error
+	if source.URL == "" {
+		err = save(func(file io.Writer) error { return copyArchive(file, source.Path) })
+	} else {
+		err = npm.Get(ctx, source.URL, f.named, maxArchiveBytes, func(body io.Reader) error {
+			return save(func(file io.Writer) error { _, err := io.Copy(file, body); return err })
+		})
+	}
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err := cmp.Or(err, npm.Verify(file, f.sums...)); err != nil {
+		return err
+	}
+	target := archive.Target{Dir: filepath.Join(f.scratch, "unpacked"), Budget: f.budget}
+	if isZip(source, file) {
+		err = target.Unzip(ctx, file, info.Size())
+	} else {
+		err = target.Untar(ctx, file)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(withoutWrapper(target.Dir), f.dir)
+}
+
+// isZip goes by the content of a download, whose address need not tell.
+func isZip(source Source, file io.ReaderAt) bool {
+	var start [2]byte
+	_, _ = file.ReadAt(start[:], 0) // What is too short is no archive of either kind.
+	return archiveExtension(source.Path) == ".zip" || source.URL != "" && string(start[:]) == "PK"
+}
+
+func copyArchive(to io.Writer, path string) error {
+	in, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Size() > maxArchiveBytes {
+		return fmt.Errorf("%w: an archive may take %d MiB", archive.ErrTooLarge, maxArchiveBytes>>20)
+	}
+	_, err = io.CopyN(to, in, info.Size())
+	return err
+}
+
+// withoutWrapper steps into the one folder that most archives put everything in, past what macOS adds beside it.
+func withoutWrapper(dir string) string {
+	entries, _ := os.ReadDir(dir)
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.Name() == "__MACOSX" || entry.Name()[0] == '.' && !entry.IsDir()
+	})
+	// A bundle with no manifest may be no more than one of its own folders.
+	isPart := len(entries) == 1 && slices.Contains([]string{"skills", "commands", "agents", "hooks"}, entries[0].Name())
+	if len(entries) == 1 && entries[0].IsDir() && entries[0].Name()[0] != '.' && !isPart {
+		return filepath.Join(dir, entries[0].Name())
+	}
+	return dir
+}
