@@ -31,6 +31,7 @@ func newEndpoint(lifetime context.Context, l *link, transport string) *endpoint 
 }
 
 func (e *endpoint) Connect(ctx context.Context) (mcp.Connection, error) {
+	e.link.pool.spec.Confinement.Transport.CloseIdleConnections() // They may lead to the server that was lost.
 	client := &http.Client{Transport: e}
 	if e.transport == SSE {
 		return (&mcp.SSEClientTransport{Endpoint: e.link.URL, HTTPClient: client, MaxEventSize: maxMessageBytes}).Connect(ctx)

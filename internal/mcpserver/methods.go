@@ -75,11 +75,22 @@ func (d *door) listTools(ctx context.Context, caller plugin.Caller) *mcp.ListToo
 	ours := mcp.Meta{mcpclient.GatewayKey: mcpclient.GatewayID()}
 	for _, offer := range d.Host.Offers(ctx, caller) {
 		if offer.Passes(d.Gate) && !offer.Relayed {
-			// Clients refuse a whole list over one schema whose root is not a plain object.
-			list.Tools = append(list.Tools, &mcp.Tool{Meta: ours, Name: offer.Name, Description: offer.Description, InputSchema: schema.OpenAI.Rewrite(offer.Schema)})
+			list.Tools = append(list.Tools, &mcp.Tool{Meta: ours, Name: offer.Name, Description: offer.Description, InputSchema: asObject(offer.Schema)})
 		}
 	}
 	return list
+}
+
+// asObject rewrites only a schema whose root is not an object's, for which clients would refuse the whole list.
+func asObject(written json.RawMessage) json.RawMessage {
+	var root struct {
+		Type       string
+		Properties map[string]struct{}
+	}
+	if json.Unmarshal(written, &root) == nil && root.Type == "object" {
+		return written
+	}
+	return schema.OpenAI.Rewrite(written)
 }
 
 func (d *door) callTool(ctx context.Context, caller plugin.Caller, request *mcp.CallToolRequest) (mcp.Result, error) {
