@@ -47,6 +47,14 @@ var experiments = []experiment{
 		{title: "`POST /tools/invoke`, median, 1 connection", unit: ms, openClaw: 8, target: 25},
 		{title: "`POST /tools/invoke`, rate, 32 connections", unit: perSecond, openClaw: 106, target: 50},
 	}},
+	{"mcp", servedOverMCP, []row{
+		{title: "A plugin's tool through `/mcp`, median, 1 connection", unit: ms},
+		{title: "A plugin's tool through `/mcp`, rate, 32 connections", unit: perSecond},
+	}},
+	{"mcp-server", callsToAnMCPServer, []row{
+		{title: "First call to a sleeping stdio MCP server, written in Go", unit: ms},
+		{title: "A later call to it, through `/tools/invoke`", unit: ms},
+	}},
 	{"turns", turnsAtOnce, []row{
 		{title: "Agent turn, rate at 16 at once", unit: perSecond, openClaw: 3.6, target: 100},
 		{title: "CPU per such turn", unit: ms, openClaw: 301, target: 100},

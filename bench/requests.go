@@ -11,9 +11,18 @@ import (
 )
 
 func (g *gateway) post(path, body string, header http.Header, result any) error {
-	request, err := http.NewRequestWithContext(g.lab.ctx, http.MethodPost, "http://"+g.address+path, strings.NewReader(body))
+	data, _, err := g.exchange(path, body, header)
 	if err != nil {
 		return err
+	}
+	return json.Unmarshal(data, result)
+}
+
+// exchange posts JSON, and returns the body and the header of an answer that is no failure.
+func (g *gateway) exchange(path, body string, header http.Header) ([]byte, http.Header, error) {
+	request, err := http.NewRequestWithContext(g.lab.ctx, http.MethodPost, "http://"+g.address+path, strings.NewReader(body))
+	if err != nil {
+		return nil, nil, err
 	}
 	if header != nil {
 		request.Header = header
@@ -22,17 +31,17 @@ func (g *gateway) post(path, body string, header http.Header, result any) error 
 	request.Header.Set("Content-Type", "application/json")
 	response, err := g.client.Do(request)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("POST %s: %s: %.500s", path, response.Status, data)
+		return nil, nil, fmt.Errorf("POST %s: %s: %.500s", path, response.Status, data)
 	}
-	return json.Unmarshal(data, result)
+	return data, response.Header, nil
 }
 
 // invoke returns a tool's answer, which the tool pads to width bytes.
