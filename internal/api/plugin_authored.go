@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/grant"
+	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/install"
 	"github.com/chela-gateway/chela/plugin"
@@ -51,11 +53,8 @@ func (p *Plugins) InstallWritten(ctx context.Context, caller plugin.Caller, id s
 		return host.Report{}, nil, err
 	}
 	trial := p.Host.Try(ctx, host.Trial{Path: staged.Dir, Consent: &consent, Revoked: revoked})
-	if trial.Cause != nil {
-		return host.Report{}, nil, invalid("%s", strings.ReplaceAll(trial.Error, staged.Dir+string(filepath.Separator), ""))
-	}
-	if len(trial.Clashes) > 0 {
-		return host.Report{}, nil, invalid("%s; give it another", strings.ReplaceAll(strings.Join(trial.Clashes, "\n"), staged.Dir+string(filepath.Separator), ""))
+	if fault := cmp.Or(trial.Error, strings.Join(trial.Clashes, "\n")); fault != "" {
+		return host.Report{}, nil, invalid("%s", strings.ReplaceAll(fault, home.RealPath(staged.Dir)+string(filepath.Separator), ""))
 	}
 	record := func() error {
 		return p.Settings.Change(func(overlay config.Tree) config.Tree {
