@@ -34,7 +34,9 @@ func (a *app) googleCommand() *cobra.Command {
 	login.Flags().StringSliceVar(&request.Scopes, "scope", nil, "ask for only these `scopes`, such as calendar.readonly")
 	login.MarkFlagsMutuallyExclusive("client-file", "client-id")
 	showing := func(method string) func(context.Context, []string) error {
-		return func(ctx context.Context, _ []string) error { return errorOf(show(ctx, a, method, nil, a.describeGoogle)) }
+		return func(ctx context.Context, _ []string) error {
+			return errorOf(show(ctx, a, method, nil, a.describeGoogle))
+		}
 	}
 	return group("google", "Sign in to Google, for the plugins that you grant it to", login,
 		command("status", "Say who is signed in", 0, 0, showing("google.status")),
