@@ -109,7 +109,8 @@ func TestAgentsPluginHasNoMoreThanItsRights(t *testing.T) {
 	s := newSite(t)
 	lan := serveText(t, "reached")
 	s.configure(`agents: {entries: {main: {}, second: {workspace: "second"},
-		reader: {tools: {deny: ["exec", "write"]}}, asker: {tools: {ask: ["exec", "web_fetch", "write"]}}}}`)
+		reader: {tools: {deny: ["exec", "write"]}}, asker: {tools: {ask: ["exec", "web_fetch"]}}}},
+		tools: {hooks: [{tools: ["write"], agents: ["asker"], action: "block"}, {tools: ["*"], agents: ["main"], args: {path: "x"}, action: "block"}]}`)
 	s.write("state/workspace/private", canary)
 	ws := s.serve().connect()
 	source := fmt.Sprintf("var lan = %q\n%s", lan, evaluator)

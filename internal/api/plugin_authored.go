@@ -44,8 +44,7 @@ func (p *Plugins) InstallWritten(ctx context.Context, caller plugin.Caller, id s
 	}
 	defer staged.Discard()
 
-	offers := p.Host.Offers(ctx, caller)
-	rights := p.rightsBehind(offers)
+	rights := p.rightsOf(ctx, caller)
 	needs := p.Host.Try(ctx, host.Trial{Path: staged.Dir, Plan: true}).Lacking
 	consent := host.Consent{Fixed: true, Author: caller.AgentID, Grants: needs.Where(rights.Has)}
 	lost, revoked, err := p.takenBack(old, rights)
@@ -100,15 +99,12 @@ func (p *Plugins) placeForWritten(ctx context.Context, agentID, id string) (host
 	return fresh, nil
 }
 
-// rightsBehind works out what an agent can already do, unasked, with the built-in tools that it is offered.
-func (p *Plugins) rightsBehind(offers []host.Offer) (rights grant.Set) {
-	builtIn := map[string]host.Report{}
-	for _, offer := range offers {
-		if !offer.Offered || offer.Ask != "" || !slices.Contains([]string{"exec", "web_fetch", "read", "write"}, offer.Name) {
-			continue
-		}
-		if report, err := p.Host.Report(offer.Plugin); err == nil && report.Origin == host.OriginCompiled {
-			builtIn[offer.Name] = report
+// rightsOf works out what an agent can already do, unasked, with the built-in tools.
+func (p *Plugins) rightsOf(ctx context.Context, caller plugin.Caller) (rights grant.Set) {
+	free, builtIn := p.Host.FreeTools(ctx, caller), map[string]host.Report{}
+	for _, name := range []string{"exec", "web_fetch", "read", "write"} {
+		if report, _ := p.Host.Report(free[name]); report.Origin == host.OriginCompiled {
+			builtIn[name] = report
 		}
 	}
 	if builtIn["read"].ID != "" && builtIn["write"].ID != "" {

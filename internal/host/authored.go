@@ -1,10 +1,13 @@
 package host
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/home"
+	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -30,6 +33,20 @@ func (r *record) keepsFrom(caller plugin.Caller) (policy.Verdict, bool) {
 		Reason: fmt.Sprintf("the agent %s wrote it, so it is for the owner's conversations with that agent", r.author),
 		Fix:    "the owner can read it, and adopt it with `chela plugins install` and its folder",
 	}, true
+}
+
+// FreeTools maps each tool that a caller can use with no question to its plugin. The policy
+// offers it, and neither that nor an admin hook asks about or blocks every call.
+func (h *Host) FreeTools(ctx context.Context, caller plugin.Caller) map[string]string {
+	free, guards := map[string]string{}, h.config.Load().AdminHooks[plugin.BeforeToolCall]
+	for _, offer := range h.Offers(ctx, caller) {
+		event := &plugin.Event{Name: plugin.BeforeToolCall, Caller: caller, Tool: offer.tool.event(plugin.ToolCall{Args: []byte("{}")})}
+		stops := func(guard *hook.Handler) bool { return !guard.Background && guard.When(event) }
+		if offer.Offered && offer.Ask == "" && !slices.ContainsFunc(guards, stops) {
+			free[offer.Name] = offer.Plugin
+		}
+	}
+	return free
 }
 
 // WhyOff says what in the config would keep a plugin with this id from running, if anything would.
