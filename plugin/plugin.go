@@ -100,6 +100,8 @@ type Caller struct {
 	Owner bool `json:"owner,omitempty"`
 	// Control is true for the owner, and in the chats of control_chat_ids.
 	Control bool `json:"control,omitempty"`
+	// Subagent names the subagent that works for all of the above, if one does.
+	Subagent string `json:"subagent,omitempty"`
 	// Plugin is set for a turn that a plugin started, which has only that plugin's tools.
 	Plugin string `json:"plugin,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -30,6 +31,10 @@ type Tool struct {
 	Optional bool `json:"optional,omitempty"`
 	// OwnerOnly keeps the tool out of other people's conversations.
 	OwnerOnly bool `json:"ownerOnly,omitempty"`
+	// Describe, for a plugin that is compiled in, gives the description that a caller sees. If that is empty, the tool is not offered.
+	Describe func(caller Caller) string `json:"-"`
+	// Timeout, for a plugin that is compiled in, stands in for tools.timeoutSeconds.
+	Timeout time.Duration `json:"-"`
 	// Run gets arguments that match Schema. Calls may overlap. The model reads
 	// an error's text, so say what went wrong and what to do.
 	Run func(ctx context.Context, call ToolCall) (Result, error) `json:"-"`

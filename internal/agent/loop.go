@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,8 @@ type Turn struct {
 	Summary    string
 	Messages   []plugin.Message
 	Transcript Transcript
+	// MaxSteps, if positive, lowers the limit on model calls.
+	MaxSteps int
 
 	Tools []plugin.ToolSpec
 	// Relist, if set, gives the tools anew after each round of calls.
@@ -96,7 +99,8 @@ func Run(ctx context.Context, turn Turn) (Answer, error) {
 }
 
 func (r *run) loop(ctx context.Context) error {
-	for r.steps = 1; r.steps <= maxSteps; r.steps++ {
+	limit := min(cmp.Or(max(r.MaxSteps, 0), maxSteps), maxSteps)
+	for r.steps = 1; r.steps <= limit; r.steps++ {
 		reply, err := r.ask(ctx)
 		if ended, ok := errors.AsType[endedByHook](err); ok {
 			r.answer.Stop = plugin.StopEnd
@@ -129,7 +133,7 @@ func (r *run) loop(ctx context.Context) error {
 		}
 	}
 	r.answer.Stop = plugin.StopLength
-	return r.remark(fmt.Sprintf("Stopped after %d steps without an answer. Say \"continue\" to go on.", maxSteps))
+	return r.remark(fmt.Sprintf("Stopped after %d steps without an answer. Say \"continue\" to go on.", limit))
 }
 
 // finish takes a reply with no calls, and reports whether a hook has the model go on.

@@ -104,15 +104,17 @@ func (p *Plugins) parseGrants(params GrantParams) (grants grant.Set, err error) 
 type Agreement struct {
 	Grants grant.Set `json:"grants"`
 	Digest string    `json:"digest,omitempty"`
+	// Items has the digest of each hook and server that was shown. An install takes none.
+	Items map[string]string `json:"items,omitempty"`
 }
 
 // Askable is what a yes to a plugin's needs can cover.
 func Askable(report host.Report) Agreement {
-	return Agreement{report.Lacking.Where(func(g grant.Grant) bool { return !g.NeedsNaming() }), report.Digest}
+	return Agreement{Grants: report.Lacking.Where(func(g grant.Grant) bool { return !g.NeedsNaming() }), Digest: report.Digest}
 }
 
 // approve takes the params' agreement, or with none, agrees to all that is askable now.
-func (p *Plugins) approve(ctx context.Context, _ Call, params PluginParams) (host.Report, error) {
+func (p *Plugins) approve(ctx context.Context, _ Call, params ApproveParams) (host.Report, error) {
 	p.Host.HandOver(params.ID)
 	report, err := p.settled(ctx, params.ID)
 	if err != nil {
@@ -125,7 +127,12 @@ func (p *Plugins) approve(ctx context.Context, _ Call, params PluginParams) (hos
 		}
 		agreed.Grants = agreed.Grants.Where(params.Agreed.Grants.Has)
 	}
+	items, err := agreedItems(report, params)
+	if err != nil {
+		return report, err
+	}
 	consent := report.Entry.Consent
+	consent.Items = approvalsWith(report, items, true)
 	consent.Grants, consent.Digest = grant.NewSet(consent.Grants, agreed.Grants), agreed.Digest
 	err = p.Settings.Change(func(overlay config.Tree) config.Tree {
 		if revoked := listsIn(overlay, params.ID)["revoked"]; len(revoked) > 0 {
@@ -137,11 +144,12 @@ func (p *Plugins) approve(ctx context.Context, _ Call, params PluginParams) (hos
 		return report, err
 	}
 	p.Audit("approve", params.ID, describeAgreement(agreed))
+	p.auditItems("approve", params.ID, items)
 	return p.settled(ctx, params.ID)
 }
 
 func withConsent(overlay config.Tree, id string, consent host.Consent) config.Tree {
-	if len(consent.Grants) == 0 && consent.Digest == "" && !consent.Fixed {
+	if len(consent.Grants)+len(consent.Items) == 0 && consent.Digest == "" && !consent.Fixed {
 		return config.Without(overlay, entryPath(id, "consent")...)
 	}
 	return config.With(overlay, consent, entryPath(id, "consent")...)

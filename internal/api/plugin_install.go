@@ -65,6 +65,7 @@ func (plan Plan) consent(params InstallParams) host.Consent {
 	if plan.Replaces != nil {
 		before = plan.Replaces.Entry.Consent
 	}
+	consent.Items = before.Items // Each holds only while its item is the same.
 	if params.Agreed != nil {
 		consent.Grants, consent.Digest = params.Agreed.Grants, params.Agreed.Digest
 	} else if !before.Fixed {
@@ -108,7 +109,7 @@ func (p *Plugins) install(ctx context.Context, call Call, params InstallParams) 
 	if err := p.place(ctx, plan, c, consent); err != nil {
 		return Installed{}, err
 	}
-	p.Audit("install", id, c.Source+", with "+describeAgreement(Agreement{consent.Grants, consent.Digest}))
+	p.Audit("install", id, c.Source+", with "+describeAgreement(Agreement{Grants: consent.Grants, Digest: consent.Digest}))
 	// Add-ons stay out of the bundle, so an unchanged bundle would keep the old ones running.
 	if plan.Replaces != nil && len(c.survey.Addons) > 0 {
 		if err := p.Host.Reload(ctx, id); err != nil {

@@ -44,12 +44,13 @@ func (p *Plugins) Methods() Methods {
 		"plugins.inspect":   Handle(ScopeRead, p.inspect),
 		"plugins.validate":  Handle(ScopeAdmin, p.validate),
 		"plugins.reload":    Handle(ScopeAdmin, p.reload),
-		"plugins.enable":    Handle(ScopeAdmin, p.setEnabled(true)),
-		"plugins.disable":   Handle(ScopeAdmin, p.setEnabled(false)),
+		"plugins.enable":    Handle(ScopeAdmin, p.enableFor(true)),
+		"plugins.disable":   Handle(ScopeAdmin, p.enableFor(false)),
 		"plugins.config":    Handle(ScopeAdmin, p.configure),
 		"plugins.grant":     Handle(ScopeAdmin, p.changeGrants("grant", "grants", "revoked")),
 		"plugins.revoke":    Handle(ScopeAdmin, p.changeGrants("revoke", "revoked", "grants")),
 		"plugins.approve":   Handle(ScopeAdmin, p.approve),
+		"plugins.withdraw":  Handle(ScopeAdmin, p.withdraw),
 		"plugins.plan":      Handle(ScopeAdmin, p.plan),
 		"plugins.install":   Handle(ScopeAdmin, p.install),
 		"plugins.uninstall": Handle(ScopeAdmin, p.uninstall),
@@ -65,8 +66,6 @@ type PluginParams struct {
 	Path string `json:"path,omitempty"`
 	// Link installs a folder where it is.
 	Link bool `json:"link,omitempty"`
-	// Agreed is the owner's answer to the question that an install or an approval asks.
-	Agreed *Agreement `json:"agreed,omitempty"`
 }
 
 // PluginList is the result of the methods that describe several plugins.

@@ -125,23 +125,6 @@ func (a *app) agree(ctx context.Context, plan api.Plan, yes bool, question strin
 	return &agreed, nil
 }
 
-func (a *app) approveCommand() *cobra.Command {
-	var yes bool
-	cmd := command("approve ID", "Agree to what a plugin needs, and to its code if the agent can write it", 1, 1, func(ctx context.Context, args []string) error {
-		params := api.PluginParams{ID: args[0]}
-		report, err := call[host.Report](ctx, a, "plugins.inspect", params)
-		if err != nil {
-			return err
-		}
-		if params.Agreed, err = a.agree(ctx, api.Plan{Plugin: report}, yes || !a.options.Interactive, "Approve?"); err != nil {
-			return err
-		}
-		return errorOf(show(ctx, a, "plugins.approve", params, a.describePlugin))
-	})
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	return cmd
-}
-
 func (a *app) changeGrants(method string) func(context.Context, []string) error {
 	return func(ctx context.Context, args []string) error {
 		base, err := os.Getwd()

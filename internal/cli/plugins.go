@@ -27,13 +27,16 @@ func (a *app) pluginsCommand() *cobra.Command {
 		command("validate [PATH]", "Check that a plugin's folder would load, or that all installed plugins do", 0, 1, a.validatePlugins),
 		a.installCommand(),
 		a.uninstallCommand(),
-		command("enable ID", "Turn a plugin on", 1, 1, a.changePlugin("plugins.enable")),
-		command("disable ID", "Turn a plugin off", 1, 1, a.changePlugin("plugins.disable")),
+		a.switchCommand("enable", "Turn a plugin on", "for only the agent with this `id`; repeat it for each"),
+		a.switchCommand("disable", "Turn a plugin off", "for only the agent with this `id`"),
 		command("reload [ID...]", "Start plugins afresh (saving a file does it too)", 0, unlimited, a.reloadPlugins),
 		a.configCommand(),
 		command("grant ID GRANT...", "Give a plugin a right, such as net, net:HOST:PORT, read:PATH or env:NAME", 2, unlimited, a.changeGrants("plugins.grant")),
 		command("revoke ID GRANT...", "Take a right from a plugin", 2, unlimited, a.changeGrants("plugins.revoke")),
 		a.approveCommand(),
+		a.withdrawCommand(),
+		a.copyCommand(),
+		a.exportCommand(),
 	)
 }
 
@@ -77,6 +80,7 @@ func partsOf(r host.Report) []part {
 	return []part{
 		{"tool", r.Tools}, {"command", r.Commands}, {"hook", r.Hooks}, {"method", r.GatewayMethods}, {"CLI command", r.CLI},
 		{"service", r.Services}, {"channel", r.Channels}, {"provider", r.Providers}, {"route", r.Routes}, {"skill", r.Skills},
+		{"subagent", r.Subagents}, {"instruction", r.Instructions},
 	}
 }
 
@@ -104,6 +108,7 @@ func (a *app) describePlugin(report host.Report) {
 	if report.ToolTokens > 0 {
 		about.add("  cost:", fmt.Sprintf("about %d tokens for its tools, in each request that lists them", report.ToolTokens))
 	}
+	about.addReach(report)
 	about.add("  error:", report.Error)
 	about.add("  warnings:", report.Warnings...)
 	a.table(about)
@@ -148,13 +153,6 @@ func (a *app) reloadPlugins(ctx context.Context, ids []string) error {
 		params.Plugins = append(params.Plugins, api.PluginParams{ID: id})
 	}
 	return a.showReports(ctx, "plugins.reload", params)
-}
-
-func (a *app) changePlugin(method string) func(context.Context, []string) error {
-	return func(ctx context.Context, args []string) error {
-		report, err := show(ctx, a, method, api.PluginParams{ID: args[0]}, a.describePlugin)
-		return cmp.Or(err, failure(report))
-	}
 }
 
 func (a *app) configCommand() *cobra.Command {

@@ -21,6 +21,7 @@ import (
 	"github.com/chela-gateway/chela/builtin/eventlog"
 	"github.com/chela-gateway/chela/builtin/files"
 	"github.com/chela-gateway/chela/builtin/memory"
+	"github.com/chela-gateway/chela/builtin/parts"
 	"github.com/chela-gateway/chela/builtin/shell"
 	"github.com/chela-gateway/chela/builtin/skills"
 	"github.com/chela-gateway/chela/builtin/web"
@@ -28,6 +29,7 @@ import (
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/approval"
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/format/bundle"
 	"github.com/chela-gateway/chela/internal/format/microclaw"
 	"github.com/chela-gateway/chela/internal/format/oneclaw"
 	"github.com/chela-gateway/chela/internal/format/openclaw"
@@ -173,10 +175,11 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.skills = &skills.Library{Home: state, Watch: serving, Log: g.log}
 	g.google = &google.Account{Vault: g.vault, Redactor: &g.redactor}
 	methods, scripts := api.Methods{}, js.NewRuntime(state.Cache())
+	partTools := &parts.Plugin{}
 	g.host, err = host.New(host.Options{
 		Home:     state,
-		Formats:  []host.Format{process.Format{}, microclaw.Format{}, openclaw.New(scripts), oneclaw.New(scripts, g.google)},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &g.automation.tool, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, &g.authoring},
+		Formats:  []host.Format{process.Format{}, microclaw.Format{}, openclaw.New(scripts), oneclaw.New(scripts, g.google), bundle.Format{}},
+		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &g.automation.tool, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, partTools, &g.authoring},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{
@@ -206,6 +209,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.skills.Host = g.host
 	g.sessions = session.New(session.Parts{Skills: g.skills, Store: g.store, Host: g.host, Approvals: &g.desk, Redactor: &g.redactor, Traces: traces, Log: g.log})
 	g.inbox.Manager = g.sessions
+	*partTools = parts.Plugin{List: g.host.Parts, Find: g.host.FindPart, Run: g.sessions.RunSubagent}
 	g.assembleFaces(methods, serving)
 	return nil
 }
@@ -222,6 +226,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	channels := &api.Channels{Host: g.host, Inbox: g.inbox, Settings: g.config, Audit: g.audit}
 	mcpTokens := g.assembleMCP()
 	for _, part := range []api.Methods{
+		(&api.Parts{Host: g.host, Sessions: g.sessions}).Methods(),
 		mcpTokens.Methods(),
 		g.methods(), api.UsageMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),

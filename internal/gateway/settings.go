@@ -169,10 +169,12 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 func (g *gateway) hostConfig(loaded config.Loaded[Settings], roster *session.Roster, global policy.Level) *host.Config {
 	settings := loaded.Settings
 	policies, agents := map[string]policy.Policy{}, config.Tree{}
+	agentsIn := map[string][]string{}
 	workspaces := []string{home.RealPath(roster.Agents[roster.Default].Workspace)}
 	for _, id := range roster.IDs() {
 		agent := roster.Agents[id]
-		if workspace := home.RealPath(agent.Workspace); !slices.Contains(workspaces, workspace) {
+		workspace := home.RealPath(agent.Workspace)
+		if agentsIn[workspace] = append(agentsIn[workspace], id); !slices.Contains(workspaces, workspace) {
 			workspaces = append(workspaces, workspace)
 		}
 		policies[id] = policy.Policy{global, agent.Tools}
@@ -187,6 +189,7 @@ func (g *gateway) hostConfig(loaded config.Loaded[Settings], roster *session.Ros
 	settings.Plugins.Entries = config.With(settings.Plugins.Entries, settings.Tools.Web.Search, web.Search{}.ID(), "config")
 	return &host.Config{
 		Workspaces:   workspaces,
+		AgentsIn:     agentsIn,
 		Channels:     settings.Channels,
 		Protected:    protected,
 		Provider:     providerView(settings.Models, g.vault.Getenv),

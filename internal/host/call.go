@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ type Gate func(policy.Tool) string
 // validation, before-hooks, approval, the call under a deadline, after-hooks, trace.
 // Its error is a [CallError].
 func (h *Host) CallTool(ctx context.Context, call plugin.ToolCall, gates ...Gate) (result plugin.Result, err error) {
-	ctx, span := h.options.Traces.Begin(ctx, call.Caller, trace.Tool, call.Name)
+	ctx, span := h.options.Traces.Begin(Within(ctx, gates...), call.Caller, trace.Tool, call.Name)
 	defer func() {
 		err = h.options.Redactor.Error(err)
 		span.End(err)
@@ -57,7 +58,7 @@ func (h *Host) CallTool(ctx context.Context, call plugin.ToolCall, gates ...Gate
 	defer found.owner.release()
 	t := found.value
 
-	ask, err := h.admit(t, call.Caller, gates)
+	ask, err := h.admit(ctx, t, call.Caller)
 	if err != nil {
 		return result, err
 	}
@@ -80,15 +81,13 @@ func (h *Host) CallTool(ctx context.Context, call plugin.ToolCall, gates ...Gate
 }
 
 // admit applies the policy, and returns why the owner must be asked, or "".
-func (h *Host) admit(t *tool, caller plugin.Caller, gates []Gate) (ask string, err error) {
+func (h *Host) admit(ctx context.Context, t *tool, caller plugin.Caller) (ask string, err error) {
 	verdict := h.judge(t, caller)
 	if !verdict.Offered {
 		return "", failAt(StageLookup, "Tool not available: %s (%s; %s)", t.Name, verdict.Reason, verdict.Fix)
 	}
-	for _, gate := range gates {
-		if reason := gate(t.subject()); reason != "" {
-			return "", failAt(StageLookup, "Tool not available: %s (%s)", t.Name, reason)
-		}
+	if reason := keptOut(ctx, t); reason != "" {
+		return "", failAt(StageLookup, "Tool not available: %s (%s)", t.Name, reason)
 	}
 	return verdict.Ask, nil
 }
@@ -117,7 +116,7 @@ func (t *tool) event(call plugin.ToolCall) plugin.ToolEvent {
 
 func (h *Host) run(ctx context.Context, t *tool, call plugin.ToolCall) (plugin.Result, error) {
 	began := time.Now()
-	result, err := isolate.Call(ctx, h.config.Load().ToolTimeout, func(ctx context.Context) (plugin.Result, error) { return t.Run(ctx, call) })
+	result, err := isolate.Call(ctx, cmp.Or(t.Timeout, h.config.Load().ToolTimeout), func(ctx context.Context) (plugin.Result, error) { return t.Run(ctx, call) })
 	if result.Content == nil {
 		result.Content = plugin.Content{}
 	}

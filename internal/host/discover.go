@@ -44,6 +44,8 @@ type source struct {
 	path, dir string
 	format    Format
 	err       error
+	// agents are those whose own it is, if it is any's.
+	agents []string
 	// placed is true if only the owner can have put it there.
 	placed bool
 
@@ -126,6 +128,7 @@ func (h *Host) discover(cfg *Config) *discovery {
 		d.addChildren(root, OriginHome)
 	}
 	for _, workspace := range cfg.Workspaces {
+		d.addOwn(workspace, cfg.AgentsIn[workspace])
 		d.addWorkspace(workspace)
 	}
 	for _, id := range slices.Sorted(maps.Keys(cfg.Plugins.Entries)) {

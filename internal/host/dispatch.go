@@ -67,20 +67,25 @@ func (r *registry) holdHooks(event plugin.HookEvent) (release func(), ok bool) {
 	return release, true
 }
 
-// Commands lists the plugins' commands.
-func (h *Host) Commands(ctx context.Context) (commands []plugin.Command) {
+// Commands lists those of the plugins and the workspace that a caller's agent has.
+func (h *Host) Commands(ctx context.Context, caller plugin.Caller) (commands []plugin.Command) {
 	h.Settle(ctx)
 	for _, command := range h.current().commands.inOrder {
-		commands = append(commands, command.value)
+		if command.owner.serves(caller) {
+			commands = append(commands, command.value)
+		}
 	}
-	return commands
+	return append(commands, h.promptCommands(caller)...)
 }
 
 // RunCommand answers "/name". It returns [ErrUnknown] if the message is not a plugin's command.
 func (h *Host) RunCommand(ctx context.Context, name string, call plugin.CommandCall) (plugin.Reply, error) {
-	found, ok := acquire(ctx, h, func(r *registry) (owned[plugin.Command], bool) { return r.commands.find(strings.ToLower(name)) })
+	found, ok := acquire(ctx, h, func(r *registry) (owned[plugin.Command], bool) {
+		found, ok := r.commands.find(strings.ToLower(name))
+		return found, ok && found.owner.serves(call.Caller)
+	})
 	if !ok {
-		return plugin.Reply{}, ErrUnknown
+		return h.runPromptCommand(name, call)
 	}
 	defer found.owner.release()
 	command := found.value
@@ -178,6 +183,9 @@ func (h *Host) Context(ctx context.Context, caller plugin.Caller, query string) 
 	var sections []*string
 	var running sync.WaitGroup
 	for _, owner := range h.current().records {
+		if len(owner.contexts) == 0 || !owner.serves(caller) {
+			continue
+		}
 		for _, provider := range owner.contexts {
 			section := new(string)
 			sections = append(sections, section)

@@ -74,7 +74,9 @@ type Skill struct {
 // Skills lists the plugins' skills for an agent, those of the program itself first.
 func (h *Host) Skills(agentID string) (skills []Skill) {
 	for _, skill := range h.current().skills.inOrder {
-		skills = append(skills, Skill{skill.value, skill.owner.id})
+		if skill.owner.serves(plugin.Caller{AgentID: agentID}) {
+			skills = append(skills, Skill{skill.value, skill.owner.id})
+		}
 	}
 	return skills
 }

@@ -58,6 +58,8 @@ type Manifest struct {
 	// Entries are the files that its code starts from.
 	Entries      []string
 	ConfigSchema json.RawMessage
+	// HasHiddenFiles has the files whose names start with a dot watched too.
+	HasHiddenFiles bool
 	// Sensitive lists the config keys that hold secrets, with dots between levels.
 	Sensitive []string
 	// WhenPlaced are given with no question if the owner put the plugin where it is.
@@ -79,6 +81,8 @@ type Spec struct {
 	// Config is valid, and has its defaults.
 	Config      json.RawMessage
 	Confinement *Confinement
+	// Approved has the digest of each [Item] that may run, by its name.
+	Approved map[string]string
 	// HostConfig is the gateway's config as this plugin may see it.
 	HostConfig config.Tree
 	// WantEngine is the owner's choice of engine, and NodePath of Node, if they made one.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/home"
+	"github.com/chela-gateway/chela/internal/part"
 	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/trace"
 	"github.com/chela-gateway/chela/internal/watch"
@@ -90,6 +91,9 @@ type Host struct {
 
 	config   atomic.Pointer[Config]
 	registry atomic.Pointer[registry]
+	// audiences has, for each plugin that is not on for all agents, those that it is on for.
+	audiences      atomic.Pointer[map[string][]string]
+	workspaceParts part.Workspaces
 	// settledOnce is set when the plugins found at the start have had their time to load.
 	settledOnce atomic.Bool
 
@@ -168,7 +172,7 @@ func (h *Host) fileChanged(path string) {
 	defer h.mu.Unlock()
 	// Editors' own files change nothing, but approval by digest covers every file.
 	if name := filepath.Base(path); path != "" && (strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~")) &&
-		!slices.ContainsFunc(h.order, func(s *slot) bool { return s.want.agentWritable && changes{path}.touches(s.want.source) }) {
+		!slices.ContainsFunc(h.order, func(s *slot) bool { return s.want.watchesAll() && changes{path}.touches(s.want.source) }) {
 		return
 	}
 	isOurs := slices.Contains(h.roots, filepath.Dir(path)) || slices.Contains(h.roots, path) ||
@@ -222,6 +226,7 @@ func (h *Host) rescan() {
 			h.schedule(s, request{})
 		}
 	}
+	h.noteAudiences()
 	h.noteArrivals(found.sources)
 	h.changed, h.publicChanged = nil, false
 }

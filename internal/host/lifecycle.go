@@ -119,10 +119,13 @@ func (h *Host) watch(s slot, r request) error {
 	case s.gone:
 		return h.watcher.Set(s.id)
 	case r.filesChanged || r.force:
-		return h.watcher.SetTree(s.id, s.want.dir, s.want.agentWritable)
+		return h.watcher.SetTree(s.id, s.want.dir, s.want.watchesAll())
 	}
 	return s.unwatched
 }
+
+// watchesAll is true where a hidden file may matter, as it may be the manifest that a folder lacks so far.
+func (w want) watchesAll() bool { return w.agentWritable || w.HasHiddenFiles || w.format == nil }
 
 // An outcome is the state that a step leaves a slot in.
 type outcome struct {
@@ -177,7 +180,7 @@ func (r *record) mayStay(w want) bool {
 	}
 	// A mistyped address in its config is no such taking.
 	w.written = r.written
-	return len(r.has.Without(w.rightsWith(r.needs).has)) == 0 && (!w.agentWritable || r.digest != "")
+	return len(r.has.Without(w.rightsWith(r.needs).has)) == 0 && (!w.agentWritable || r.digest != "") && r.itemsHold(w)
 }
 
 func (h *Host) cacheDir(id string) string {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -80,6 +81,9 @@ func (l *load) buildCode(ctx context.Context) (err error) {
 	}
 	l.rights = l.want.rightsWith(l.code.Needs())
 	l.engine.name, l.engine.reason = l.code.Engine()
+	if err := l.admitItems(); err != nil {
+		return err
+	}
 	if l.want.agentWritable {
 		l.rights.built = l.code.Digest()
 		l.rights.digest, err = digestFolder(l.want.dir, l.rights.built)
@@ -101,17 +105,24 @@ func digestFolder(dir, codeDigest string) (string, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return codeDigest, nil // The plugin is one file.
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return "", err
-	}
-	defer root.Close()
 	sum := sha256.New()
 	fmt.Fprintln(sum, codeDigest)
-	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+	err := hashFolder(dir, func(string) hash.Hash { return sum })
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// hashFolder writes each file, with its name, to the hash that sumFor picks.
+func hashFolder(dir string, sumFor func(name string) hash.Hash) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() && entry.Name() == ".git" {
 			return cmp.Or(err, filepath.SkipDir)
 		}
+		sum := sumFor(name)
 		target, _ := root.Readlink(name)
 		fmt.Fprintf(sum, "%q %q\n", name, target)
 		if !entry.Type().IsRegular() {
@@ -126,7 +137,6 @@ func digestFolder(dir, codeDigest string) (string, error) {
 		fmt.Fprintln(sum, size)
 		return err
 	})
-	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
 // run returns the live record itself if nothing that matters has changed.

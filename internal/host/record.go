@@ -17,6 +17,7 @@ import (
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/isolate"
+	"github.com/chela-gateway/chela/internal/part"
 	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/usage"
 	"github.com/chela-gateway/chela/plugin"
@@ -73,6 +74,7 @@ type record struct {
 	cli       []plugin.CLICommand
 	logins    []plugin.Login
 	skills    []plugin.Skill
+	parts     []part.Part
 	// hookNames has every hook as the plugin named it, those that will never run too.
 	hookNames []string
 }
@@ -159,7 +161,9 @@ func (r *record) RegisterHook(event plugin.HookEvent, name string, priority int,
 	r.AddHook(plugin.Hook{Event: event, Name: name, Priority: priority, Run: run})
 }
 
-func (r *record) AddHook(h plugin.Hook) {
+func (r *record) AddHook(h plugin.Hook) { r.AddHookWhen(h, nil, false) }
+
+func (r *record) AddHookWhen(h plugin.Hook, when func(*plugin.Event) bool, background bool) {
 	event, name, run := h.Event, cmp.Or(h.Name, string(h.Event)), h.Run
 	listed := name
 	if r.compiled {
@@ -184,6 +188,7 @@ func (r *record) AddHook(h plugin.Hook) {
 	handler := &hook.Handler{Plugin: r.id, Name: name, Event: event, Priority: h.Priority, Timeout: min(h.Timeout, hook.MaxTimeout), Run: run, Failed: func(err error) {
 		r.Warn(fmt.Sprintf("hook %s failed: %v", name, err))
 	}}
+	handler.When, handler.Background = r.whereOn(when), background
 	r.declare("hook "+name, run != nil, "a function", func() { r.hooks = append(r.hooks, handler) })
 }
 

@@ -27,6 +27,7 @@ type registry struct {
 	logins    table[plugin.Login]
 	skills    table[plugin.Skill]
 	factories []*factory
+	withParts []*record
 	// promised has the tool names that factories are expected to make.
 	promised map[string]*record
 	hooks    hook.Bus
@@ -140,6 +141,9 @@ func (r *registry) add(owner *record) {
 		}
 	}
 	r.addExtensions(owner)
+	if len(owner.parts) > 0 {
+		r.withParts = append(r.withParts, owner)
+	}
 	for _, command := range owner.commands {
 		r.commands.claim(r, owner, strings.ToLower(command.Name), command)
 	}

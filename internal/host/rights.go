@@ -21,6 +21,8 @@ type Consent struct {
 	Digest string `json:"digest,omitempty"`
 	// Fixed is set for an installed copy, which gets nothing unasked.
 	Fixed bool `json:"fixed,omitempty"`
+	// Items are the hooks and servers that may run, by name.
+	Items map[string]Approval `json:"items,omitempty"`
 	// Author is the agent that wrote the plugin, if one did. The grants are then that agent's rights.
 	Author string `json:"author,omitempty"`
 }
@@ -141,6 +143,7 @@ type rights struct {
 	needs, has grant.Set
 	// digest is set for code that the agent could change. It covers its folder, and built, the digest of its build.
 	digest, built string
+	items         []ItemReport
 	author        string
 }
 

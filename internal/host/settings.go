@@ -45,6 +45,8 @@ type Entry struct {
 	Grants  []string          `json:"grants"`
 	Revoked []string          `json:"revoked"`
 	Consent Consent           `json:"consent"`
+	// Agents, unless it is absent, are the only ones that it is on for.
+	Agents []string `json:"agents"`
 }
 
 // Config is all that the host takes from the gateway's config.
@@ -57,6 +59,8 @@ type Config struct {
 	// Workspaces are the agents', the default one's first, and Protected is the
 	// state folder and the config file. All have their links resolved.
 	Workspaces, Protected []string
+	// AgentsIn lists the agents of each workspace.
+	AgentsIn map[string][]string
 	// Channels is the config's section of that name.
 	Channels map[string]config.Tree
 	// Policies are by agent id.
@@ -87,6 +91,8 @@ type want struct {
 	neighbours []string
 	// agentWritable is true if its code and a workspace overlap.
 	agentWritable bool
+	// audience is nil if it is on for every agent.
+	audience []string
 	// off says why the plugin is disabled, if it is.
 	off string
 	// fingerprint changes when anything but the plugin's code calls for a new load.
@@ -101,6 +107,8 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 	w.Warnings = slices.Concat(w.Warnings, warnings)
 	// In a workspace, the agent could have put a link on the way to it.
 	w.placed = w.placed && len(w.WhenPlaced) > 0 && !w.entry.Consent.Fixed && !passesThrough(c.Workspaces, w.path)
+	w.audience, warnings = c.audience(w)
+	w.Warnings = append(w.Warnings, warnings...)
 	w.off = cmp.Or(c.whyOff(found), shared.whyDisplaced(found))
 	for kind, key := range slotKeys {
 		if w.Kind == "" && c.Plugins.Slots[key] == w.ID {
@@ -131,7 +139,7 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 		w.err = cmp.Or(w.err, c.Unset.Under("channels", channel))
 	}
 
-	fingerprint, _ := json.Marshal([]any{w.dir, w.declared.Digest, w.placed, w.Manifest, w.entry, w.leftOut, w.config, w.env, w.providers, w.channels, c.Plugins.NodePath, w.neighbours, c.Workspaces, w.off, fmt.Sprint(w.err)})
+	fingerprint, _ := json.Marshal([]any{w.dir, w.declared.Digest, w.placed, w.Manifest, w.entry, w.audience, w.Warnings, w.leftOut, w.config, w.env, w.providers, w.channels, c.Plugins.NodePath, w.neighbours, c.Workspaces, w.off, fmt.Sprint(w.err)})
 	w.fingerprint = string(fingerprint)
 	return w
 }

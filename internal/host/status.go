@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/grant"
+	"github.com/chela-gateway/chela/internal/part"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/internal/toolbox"
 	"github.com/chela-gateway/chela/plugin"
@@ -58,6 +59,13 @@ type Report struct {
 	Providers      []string `json:"providers"`
 	Routes         []string `json:"routes"`
 	Skills         []string `json:"skills"`
+	Subagents      []string `json:"subagents"`
+	Instructions   []string `json:"instructions"`
+
+	// Items are its hooks and servers that run only once approved.
+	Items []ItemReport `json:"items"`
+	// Agents is null if it is on for all.
+	Agents []string `json:"agents"`
 	// ToolTokens is about what its tools add to a model request that lists them.
 	ToolTokens int `json:"toolTokens"`
 
@@ -169,6 +177,9 @@ func (s slot) report(clashes []string) Report {
 	for _, t := range live.tools {
 		report.ToolTokens += toolbox.Size(t.ToolSpec) / bytesPerToken
 	}
+	report.Commands = append(report.Commands, live.partNames(part.Command)...)
+	report.Subagents, report.Instructions = live.partNames(part.Subagent), live.partNames(part.Instructions)
+	report.Items, report.Agents = append([]ItemReport{}, s.rights.items...), s.want.audience
 	for _, f := range live.factories {
 		report.Tools = append(report.Tools, f.Names...)
 	}
@@ -203,6 +214,11 @@ func (s slot) remarks() (remarks []string) {
 	}
 	if s.status == StatusPending && s.want.agentWritable && s.rights.digest != s.want.entry.Consent.Digest {
 		remarks = append(remarks, fmt.Sprintf("it is off, as the agent can write its folder and this code is not approved; read it, then run `chela plugins approve %s`", s.id))
+	}
+	for _, item := range s.rights.items {
+		if !item.Approved {
+			remarks = append(remarks, item.remark(s.id))
+		}
 	}
 	if s.want.off != "" {
 		remarks = append(remarks, "disabled: "+s.want.off)

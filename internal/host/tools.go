@@ -109,7 +109,9 @@ func (r *registry) madeTools(ctx context.Context, caller plugin.Caller) (tools [
 	batches := make([][]*tool, len(r.factories))
 	var running sync.WaitGroup
 	for i, f := range r.factories {
-		running.Go(func() { batches[i] = f.toolsFor(ctx, caller) })
+		if f.owner.serves(caller) {
+			running.Go(func() { batches[i] = f.toolsFor(ctx, caller) })
+		}
 	}
 	running.Wait()
 
@@ -158,7 +160,12 @@ func (h *Host) Offers(ctx context.Context, caller plugin.Caller) []Offer {
 	r := h.current()
 	offers := make([]Offer, 0, len(r.tools.inOrder))
 	add := func(t *tool) {
-		offers = append(offers, Offer{ToolSpec: t.ToolSpec, Plugin: t.owner.id, Verdict: h.judge(t, caller), tool: t})
+		verdict := h.judge(t, caller)
+		if t.Describe != nil && verdict.Offered {
+			described := *t
+			t, described.Description = &described, h.options.Redactor.Text(t.Describe(caller))
+		}
+		offers = append(offers, Offer{ToolSpec: t.ToolSpec, Plugin: t.owner.id, Verdict: verdict, tool: t})
 	}
 	for _, fixed := range r.tools.inOrder {
 		add(fixed.value)
@@ -175,7 +182,7 @@ func (h *Host) Tools(ctx context.Context, caller plugin.Caller, lists ...[]strin
 	items := make([]toolbox.Item, 0, len(offers))
 	for _, offer := range offers {
 		leavesOut := func(list []string) bool { _, covered := offer.tool.subject().In(list); return !covered }
-		if offer.Offered && !slices.ContainsFunc(lists, leavesOut) {
+		if offer.Offered && keptOut(ctx, offer.tool) == "" && !slices.ContainsFunc(lists, leavesOut) {
 			items = append(items, offer.tool.item())
 		}
 	}
@@ -193,12 +200,18 @@ func (h *Host) judge(t *tool, caller plugin.Caller) policy.Verdict {
 	if refusal, kept := t.owner.keepsFrom(caller); kept {
 		return refusal
 	}
+	if !t.owner.serves(caller) {
+		return policy.Verdict{Reason: fmt.Sprintf("plugin %s is not on for agent %s", t.owner.id, caller.AgentID), Fix: fmt.Sprintf("add it to plugins.entries.%s.agents", t.owner.id)}
+	}
 	if t.OwnerOnly && !caller.Owner {
 		return policy.Verdict{Reason: "it is for the owner alone", Fix: "ask the owner"}
 	}
 	verdict := rules.Decide(t.subject())
 	if !verdict.Offered {
 		return verdict
+	}
+	if t.Describe != nil && t.Describe(caller) == "" {
+		return policy.Verdict{Reason: "the agent has nothing to use it on", Fix: "install a plugin that has such parts, or add one to the workspace"}
 	}
 	if _, err := t.schema(); err != nil {
 		return policy.Verdict{Reason: "its parameters are not a valid JSON Schema: " + err.Error(), Fix: "correct them in plugin " + t.owner.id}

@@ -28,10 +28,11 @@ var validAgentID = text.Pattern(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 // Settings is the config's "agents" section.
 type Settings struct {
 	Defaults struct {
-		Model          llm.Choice `json:"model"`
-		Workspace      string     `json:"workspace"`
-		TimeoutSeconds float64    `json:"timeoutSeconds"`
-		MaxConcurrent  int        `json:"maxConcurrent"`
+		Model          llm.Choice       `json:"model"`
+		Workspace      string           `json:"workspace"`
+		TimeoutSeconds float64          `json:"timeoutSeconds"`
+		MaxConcurrent  int              `json:"maxConcurrent"`
+		Subagents      SubagentSettings `json:"subagents"`
 	} `json:"defaults"`
 	Entries map[string]AgentSettings `json:"entries"`
 	// List is the older spelling of Entries.
@@ -63,12 +64,13 @@ type Roster struct {
 	Default       string
 	Timeout       time.Duration
 	MaxConcurrent int
+	Subagents     SubagentSettings
 }
 
 // Roster checks the settings and applies their defaults. Relative paths start at the state folder.
 func (s Settings) Roster(state home.Dir) (*Roster, error) {
-	if s.Defaults.TimeoutSeconds < 0 || s.Defaults.MaxConcurrent < 0 {
-		return nil, errors.New("agents.defaults.timeoutSeconds and maxConcurrent must not be negative")
+	if s.Defaults.TimeoutSeconds < 0 || s.Defaults.MaxConcurrent < 0 || s.Defaults.Subagents.MaxDepth < 0 {
+		return nil, errors.New("agents.defaults.timeoutSeconds, maxConcurrent and subagents.maxDepth must not be negative")
 	}
 	entries := map[string]AgentSettings{}
 	for id, entry := range s.Entries {
@@ -83,6 +85,7 @@ func (s Settings) Roster(state home.Dir) (*Roster, error) {
 		Default:       mainAgent,
 		Timeout:       cmp.Or(time.Duration(s.Defaults.TimeoutSeconds*float64(time.Second)), defaultTurnTimeout),
 		MaxConcurrent: cmp.Or(s.Defaults.MaxConcurrent, defaultMaxConcurrent),
+		Subagents:     s.Defaults.Subagents,
 	}
 	if i := slices.IndexFunc(ids, func(id string) bool { return entries[id].Default }); i >= 0 {
 		roster.Default = ids[i]

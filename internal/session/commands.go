@@ -165,7 +165,7 @@ func (m *Manager) help(ctx context.Context, caller plugin.Caller) string {
 	if caller.Control {
 		lines = append(lines, pluginsUsage)
 	}
-	for _, command := range m.Host.Commands(ctx) {
+	for _, command := range m.Host.Commands(ctx, caller) {
 		if caller.Owner || command.Public {
 			lines = append(lines, strings.TrimSuffix("/"+command.Name+" - "+command.Description, " - "))
 		}

@@ -91,9 +91,12 @@ func (in *Inbox) Remind(pluginID, sessionKey, note string) error {
 	return nil
 }
 
-func (m *Manager) takeNotes(sessionKey string) string {
+func (m *Manager) takeNotes(caller plugin.Caller) string {
+	if caller.Subagent != "" {
+		return "" // They are for the conversation.
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	defer delete(m.notes, sessionKey)
-	return strings.Join(m.notes[sessionKey], "\n")
+	defer delete(m.notes, caller.SessionKey)
+	return strings.Join(m.notes[caller.SessionKey], "\n")
 }

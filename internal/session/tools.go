@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/host"
@@ -34,8 +33,8 @@ func (t *turnTools) call(ctx context.Context, call plugin.ToolCall) (plugin.Resu
 	if result, answered := t.box.Answer(call); answered {
 		return result, nil
 	}
-	if len(t.allowLists) > 0 && !slices.ContainsFunc(t.items, func(item toolbox.Item) bool { return item.Name == call.Name }) {
-		return plugin.Result{}, fmt.Errorf("a hook has narrowed this turn's tools, and %.100s is not among them", call.Name)
+	for _, list := range t.allowLists {
+		ctx = host.Within(ctx, host.Only(list, "a hook has narrowed this turn's tools"))
 	}
 	return t.host.CallTool(ctx, call)
 }

@@ -103,7 +103,7 @@ func (m *Manager) think(ctx context.Context, request Request, session store.Sess
 	}
 	m.addMemoryPrompt(ctx, &turn)
 	m.assemble(ctx, &turn, request.last().Content.Text())
-	answer, err := agent.Run(ctx, turn)
+	answer, err := agent.Run(handDown(ctx, turn.Model.Name()), turn)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

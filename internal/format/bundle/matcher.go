@@ -1,0 +1,86 @@
+package bundle
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2"
+
+	"github.com/chela-gateway/chela/internal/text"
+)
+
+const matchTimeout = 100 * time.Millisecond
+
+var plainNames = text.Pattern(`^[\w|, :-]+$`)
+
+// A matcher picks the tools, or for other events the agents or sources, that a hook is for. The zero one picks all.
+type matcher struct {
+	written string
+	names   []string
+	pattern *regexp2.Regexp
+}
+
+func newMatcher(written string, anchored bool) (m matcher, err error) {
+	if m.written = strings.TrimSpace(written); strings.Trim(m.written, "*") == "" {
+		return matcher{}, nil
+	}
+	if plainNames().MatchString(m.written) {
+		m.names = strings.FieldsFunc(m.written, func(r rune) bool { return strings.ContainsRune("|, ", r) })
+		return m, nil
+	}
+	source := m.written
+	if anchored {
+		source = "^(?:" + source + ")$"
+	}
+	if m.pattern, err = regexp2.Compile(source, regexp2.ECMAScript); err != nil {
+		return m, fmt.Errorf("its matcher is not a regular expression: %w", err)
+	}
+	m.pattern.MatchTimeout = matchTimeout
+	return m, nil
+}
+
+// matches takes a name, and others that a plain list may use for it. In doubt, the hook runs.
+func (m matcher) matches(name string, aliases ...string) bool {
+	if m.pattern != nil {
+		matched, err := m.pattern.MatchString(name)
+		return matched || err != nil
+	}
+	return m.names == nil || slices.ContainsFunc(m.names, func(listed string) bool { return listed == name || slices.Contains(aliases, listed) })
+}
+
+// A condition is a handler's "if", such as Bash(git push *).
+type condition struct {
+	written, tool string
+	// subject finds the pattern in any one of several commands, or at the end of a path.
+	subject *regexp.Regexp
+}
+
+func newCondition(written string) *condition {
+	if written = strings.TrimSpace(written); written == "" {
+		return nil
+	}
+	tool, pattern, _ := strings.Cut(strings.TrimSuffix(written, ")"), "(")
+	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "domain:"), "./")
+	pattern = strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(pattern, ":*"), " *"), "**/", "*")
+	source := strings.NewReplacer(`\*`, `.*`, " ", `\s+`).Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")))
+	if source != "" {
+		source = `(?s)(^|[^\w-])` + source + `($|[^\w-])`
+	}
+	subject, _ := regexp.Compile(source) // If it is too large, the hook runs for every call of the tool.
+	return &condition{written, strings.TrimSpace(tool), subject}
+}
+
+func (c *condition) holds(tool string, args map[string]any) bool {
+	if c.tool != tool && (c.tool != "Edit" || tool != "Write") {
+		return false
+	}
+	for _, key := range []string{"command", "file_path", "url", "subagent_type"} {
+		if subject, isText := args[key].(string); isText && c.subject != nil {
+			return c.subject.MatchString(subject)
+		}
+	}
+	return true
+}

@@ -1,0 +1,90 @@
+package bundle
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chela-gateway/chela/internal/part"
+	"github.com/chela-gateway/chela/internal/skill"
+	"github.com/chela-gateway/chela/plugin"
+)
+
+// partFolders has where each layout keeps a kind. Of two parts with one name, the earlier is loaded.
+var partFolders = map[part.Kind][]string{
+	part.Subagent:     {goclawFolder + "/agents", copilotFolder + "/agents", "agents"},
+	part.Command:      {goclawFolder + "/commands", copilotFolder + "/commands", "commands"},
+	part.Instructions: {goclawFolder + "/instructions", copilotFolder + "/rules", copilotFolder + "/instructions", "instructions", "rules"},
+}
+
+// listed gives the places that the manifest has under a key.
+func (b *bundle) listed(key string) (places []string) {
+	for _, written := range listOf(b.fields[key]) {
+		if name, ok := b.place(key, written); ok {
+			places = append(places, name)
+		}
+	}
+	return places
+}
+
+func (b *bundle) readParts(id string) (parts []part.Part) {
+	for _, kind := range part.Kinds {
+		places := partFolders[kind]
+		if b.fields[kind.Folder()] != nil {
+			places = b.listed(kind.Folder())
+		}
+		files := map[string]string{}
+		for _, place := range places {
+			found, warnings := part.Find(b.dir, place, kind)
+			b.warnings = append(b.warnings, warnings...)
+			for _, p := range found {
+				if first, taken := files[p.Name]; !taken {
+					files[p.Name], p.Plugin = p.File, id
+					parts = append(parts, p)
+				} else if first != p.File {
+					b.warn("%s is not loaded: %s has the same name, %s", p.File, first, p.Name)
+				}
+			}
+		}
+	}
+	return parts
+}
+
+func (b *bundle) readSkills() (skills []plugin.Skill) {
+	places := b.listed("skills")
+	// Plugins that are cut from one repository share its skills/ folder.
+	if isWholeRepository := b.fields["source"] != nil && filepath.Clean(b.text("source")) == "."; !isWholeRepository || len(places) == 0 {
+		places = append(places, "skills")
+	}
+	if !b.has("skills") && b.has(skill.File) {
+		places = append(places, ".")
+	}
+	for _, place := range places {
+		found, problems := skill.Find(b.dir, strings.TrimSuffix(place, "/"+skill.File))
+		for _, problem := range problems {
+			b.warn("a skill is not loaded: %v", problem)
+		}
+		if len(found)+len(problems) == 0 && b.has(place+"/*") {
+			b.warn("%s has no folder with a %s", place, skill.File)
+		}
+		for _, s := range found {
+			if !slices.ContainsFunc(skills, func(other plugin.Skill) bool { return other.Dir == s.Dir }) {
+				skills = append(skills, s)
+				b.warnOfPowers(s)
+			}
+		}
+	}
+	return skills
+}
+
+func (b *bundle) warnOfPowers(s plugin.Skill) {
+	document, _ := skill.Read(s, skill.File) // It has just been read.
+	if !strings.Contains(document, "\nhooks:") {
+		return
+	}
+	var powers part.Powers
+	name, _ := filepath.Rel(b.dir, filepath.Join(s.Dir, skill.File))
+	if _, err := skill.Decode(name, document, &powers); err == nil {
+		b.warnings = append(b.warnings, powers.Warnings(name)...)
+	}
+}
