@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chela-gateway/chela/internal/store/storetest"
@@ -54,6 +56,8 @@ func TestARestoreLosesNothing(t *testing.T) {
 	s := newSite(t)
 	s.configure(fmt.Sprintf(`agents: {entries: {far: {workspace: %q}}}`, s.path("far")))
 	s.write("far/plan.txt", "a plan")
+	must(t, os.Mkdir(s.path("disk"), 0o700))
+	must(t, os.Symlink(s.path("disk"), s.path("state/data")))
 	livedIn(s).kill()
 	file := s.json("backup").text("file")
 	s.write("state/workspace/later.txt", "written since")
@@ -72,7 +76,8 @@ func TestARestoreLosesNothing(t *testing.T) {
 	replaced := s.json("restore", file, "--yes").text("replaced")
 	s.wantLivedIn()
 	equal(t, "the later file", readFile(t, replaced+"/workspace/later.txt"), "written since")
-	equal(t, "the far workspace's file", readFile(t, s.path("state/outside/"+s.path("far/plan.txt"))), "a plan")
+	far, _ := filepath.Glob(s.path("state/outside/*" + s.path("far/plan.txt")))
+	equal(t, "the far workspace's file", readFile(t, strings.Join(far, "")), "a plan")
 }
 
 func TestWorkThatWaitsInTheQueueMovesToPostgres(t *testing.T) {

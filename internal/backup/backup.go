@@ -77,8 +77,10 @@ func Create(ctx context.Context, file string, state home.Dir, db *store.Store, a
 	}
 	err = pack(ctx, unfinished, &report, func(p *packer) error {
 		database := state.Database()
+		_, notALink := os.Readlink(filepath.Dir(database))
 		p.skip = func(path string) bool {
-			return strings.HasPrefix(path, database) || filepath.Base(path) == filepath.Base(scratch)
+			// The snapshot's folder takes the place of a link to the database's.
+			return strings.HasPrefix(path, database) || path == filepath.Dir(database) && notALink == nil || filepath.Base(path) == filepath.Base(scratch)
 		}
 		return errors.Join(p.addState(state), p.add(snapshot, relative(state, database)), p.addOutside(state, also))
 	})
@@ -106,13 +108,14 @@ func (p *packer) addState(state home.Dir) error {
 // addOutside keeps each under its full path, which tells the owner where it belongs.
 func (p *packer) addOutside(state home.Dir, paths []string) error {
 	covered := []string{home.RealPath(string(state))}
+	folder := outsideFolder + "/" + time.Now().Format(timeInName+".000") // An earlier restore may have left the same paths there.
 	for _, path := range paths {
 		path = home.RealPath(path)
-		if slices.ContainsFunc(covered, func(folder string) bool { return home.Contains(folder, path) }) {
+		if slices.ContainsFunc(covered, func(dir string) bool { return home.Contains(dir, path) }) {
 			continue
 		}
 		covered = append(covered, path)
-		if err := p.add(path, outsideFolder+filepath.ToSlash(path[len(filepath.VolumeName(path)):])); err != nil {
+		if err := p.add(path, folder+filepath.ToSlash(path[len(filepath.VolumeName(path)):])); err != nil {
 			return err
 		}
 	}

@@ -55,7 +55,7 @@ func (r Restore) Run(ctx context.Context) (Report, error) {
 		}
 	}
 	if _, err := os.Lstat(unpacked.Path(outsideFolder)); err == nil {
-		report.note("What lay outside the state folder is in %s, under its old path. Move it back yourself.", r.State.Path(outsideFolder))
+		report.note("What lay outside the state folder is in %s, under the time of the backup and its old path. Move it back yourself.", r.State.Path(outsideFolder))
 	}
 	job := replacement{Restore: r, unpacked: unpacked, old: old, report: &report}
 	if url == "" {
@@ -78,8 +78,8 @@ func (r Restore) unpack(ctx context.Context, into home.Dir) (files int, err erro
 	} else if err != nil {
 		return 0, fmt.Errorf("it is damaged or cut short (%w)", err)
 	}
-	real := home.Dir(home.RealPath(string(into))).Database()
-	if info, err := os.Lstat(real); err != nil || info.Size() == 0 || home.RealPath(real) != real {
+	path := home.Dir(home.RealPath(string(into))).Database()
+	if info, err := os.Lstat(path); err != nil || info.Size() == 0 || home.RealPath(path) != path {
 		return 0, errors.New("it has no database")
 	}
 	db, err := store.Open(into.Database())

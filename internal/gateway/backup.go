@@ -44,7 +44,7 @@ func Backup(ctx context.Context, options Options, file string) (report backup.Re
 	if err != nil {
 		return report, err
 	}
-	report, err = backup.Create(ctx, file, options.Home, db, append(workspaces, options.configPath())...)
+	report, err = backup.Create(ctx, file, options.Home, db, append(workspaces, options.configPath(), options.Home.VaultKey())...)
 	report.Notes = append(report.Notes, "It holds your secrets and conversations, unencrypted. Keep it as safe as the machine itself.")
 	if os.Getenv(vault.KeyVariable) != "" {
 		report.Notes = append(report.Notes, "The vault's key is in $"+vault.KeyVariable+", and so not in the backup. Keep that too.")

@@ -96,7 +96,7 @@ func (c conn) finish(runID string, outcome any) error {
 		return err
 	}
 	// It is sent in nobody's name, since this gateway may be waiting too.
-	return c.exec(`SELECT pg_notify('chela', ' `+runEnded+` ')`)
+	return c.exec(`SELECT pg_notify('chela', ' ` + runEnded + ` ')`)
 }
 
 // Unfinished lists the runs that have no outcome, oldest first and without their input.
