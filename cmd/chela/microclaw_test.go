@@ -74,6 +74,7 @@ func TestManifestEditsAreLiveByTheNextTurn(t *testing.T) {
 	write(`commands: [{command: /v, response: first}]`)
 	c := s.serve().connect()
 	equal(t, "the reply", c.ask("/v"), "first")
+	c.inspect("My-Notes").want(`{grants: []}`)
 
 	write("commands: [{command: /v, response: second}]\ntools: [{name: fresh, description: d, run: {command: echo new}}]")
 	eventually(t, "the edit", func() bool { return c.ask("/v") == "second" })
@@ -200,7 +201,7 @@ func TestOnlyTheOwnersManifestRunsOnTheHost(t *testing.T) {
 	c.inspect("written").want(`{status: "pending", tools: []}`)
 	s.run("plugins", "approve", "written", "--yes")
 	mentions(t, c.invoke("written_host_only", path), "chela plugins grant written host")
-	s.write("state/workspace/extensions/written.yaml", placesManifest("written")+"commands: []")
+	s.write("state/workspace/extensions/written.yaml", placesManifest("written")+"commands: [{command: /more, response: x}]")
 	eventually(t, "the approval to lapse", func() bool { return c.inspect("written").is(`{status: "pending"}`) })
 
 	s.write("broken.yaml", "name: [")

@@ -157,7 +157,7 @@ func (w want) rightsWith(needs grant.Set) rights {
 		unasked = needs.Where(grant.Grant.Unasked)
 	}
 	if w.placed && !w.agentWritable {
-		unasked = grant.NewSet(unasked, w.WhenPlaced)
+		unasked = grant.NewSet(unasked, needs.Where(w.WhenPlaced.Has))
 	}
 	agreed := w.entry.Consent.Grants.Where(func(g grant.Grant) bool { return !g.NeedsNaming() })
 	return rights{

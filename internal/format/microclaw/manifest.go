@@ -12,6 +12,7 @@ import (
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/install"
+	"github.com/chela-gateway/chela/internal/sandbox"
 	"github.com/chela-gateway/chela/internal/skill"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
@@ -22,58 +23,75 @@ const maxEntries = 1000
 // limitKeys hold an entry back, so one that is mistyped or misplaced cannot be passed over.
 var limitKeys = []string{"permissions", "allowed_channels", "require_control_chat", "execution_policy"}
 
+// An outline is a manifest whose entries have not been looked into, which is all that discovery needs.
+type outline struct {
+	Name        skill.Text `json:"name"`
+	Description skill.Text `json:"description"`
+	Enabled     skill.Flag `json:"enabled"`
+	Commands    []any      `json:"commands"`
+	Tools       []any      `json:"tools"`
+	Providers   []any      `json:"context_providers"`
+
+	file    string
+	unknown []string
+}
+
+// readOutline returns what it could learn beside an error.
+func readOutline(file string) (outline, error) {
+	o := outline{file: file}
+	tree, err := readTree(file)
+	if err != nil {
+		return o, err
+	}
+	switch o.unknown, err = config.Decode(tree, &o); {
+	case err != nil:
+		return o, fmt.Errorf("%s: %w", file, err)
+	case o.name() == "":
+		cure := fmt.Sprintf("add `name: %s`", strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)))
+		return o, fmt.Errorf("%s has no name; %s", file, strings.Join(slices.Insert(o.unknown, 0, cure), "; "))
+	case len(o.Commands)+len(o.Tools)+len(o.Providers) > maxEntries:
+		return o, fmt.Errorf("%s has over %d entries; split it", file, maxEntries)
+	}
+	return o, nil
+}
+
+func (o outline) name() string { return strings.TrimSpace(string(o.Name)) }
+
+func (o outline) describe(path string) host.Manifest {
+	described := host.Manifest{ID: host.IDFor(o.name()), Name: o.name(), Description: string(o.Description)}
+	if !o.Enabled.Or(true) {
+		described.Off = o.file + " has enabled: false"
+	}
+	if path == o.file { // It is not an installed copy.
+		described.WhenPlaced = grant.Set{grant.Conversation, grant.Host}
+	}
+	return described
+}
+
 // A manifest is the [host.Code] of one file. A fault in an entry costs that entry alone.
 type manifest struct {
-	name, description, off string
-	digest                 string
-	warnings               []string
+	name, digest string
+	warnings     []string
 	// faulty is true if an entry cannot be used.
 	faulty bool
 	needs  grant.Set
-	// mayUseHost is true if a command runs on the host, or would where there is no sandbox.
-	mayUseHost bool
 
 	commands  []*command
 	tools     []*tool
 	providers []*provider
 }
 
-// readManifest returns what it could learn beside an error.
-func readManifest(file string) (*manifest, error) {
-	m := &manifest{mayUseHost: true}
-	tree, err := readTree(file)
-	if err != nil {
-		return m, err
-	}
-	var top struct {
-		Name        skill.Text `json:"name"`
-		Description skill.Text `json:"description"`
-		Enabled     skill.Flag `json:"enabled"`
-		Commands    []any      `json:"commands"`
-		Tools       []any      `json:"tools"`
-		Providers   []any      `json:"context_providers"`
-	}
-	unknown, err := config.Decode(tree, &top)
-	m.name, m.description = strings.TrimSpace(string(top.Name)), string(top.Description)
-	switch {
-	case err != nil:
-		return m, fmt.Errorf("%s: %w", file, err)
-	case m.name == "":
-		return m, fmt.Errorf("%s has no name; add `name: %s`%s", file, strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), strings.Join(slices.Insert(unknown, 0, ""), "; "))
-	case len(top.Commands)+len(top.Tools)+len(top.Providers) > maxEntries:
-		return m, fmt.Errorf("%s has over %d entries; split it", file, maxEntries)
-	case !top.Enabled.Or(true):
-		m.off = file + " has enabled: false"
-	}
-	m.digest, m.mayUseHost = host.Digest(tree), false
-	m.warn(file, unknown...)
-	m.commands = readEntries[command](m, file, "commands", top.Commands)
-	m.tools = readEntries[tool](m, file, "tools", top.Tools)
-	m.providers = readEntries[provider](m, file, "context_providers", top.Providers)
+func (o outline) build() *manifest {
+	m := &manifest{name: o.name(), digest: host.Digest(o)}
+	m.warn(o.file, o.unknown...)
+	m.commands = readEntries[command](m, o.file, "commands", o.Commands)
+	m.tools = readEntries[tool](m, o.file, "tools", o.Tools)
+	m.providers = readEntries[provider](m, o.file, "context_providers", o.Providers)
 	if len(m.providers) > 0 {
-		m.needs = grant.NewSet(m.needs, grant.Set{grant.Conversation})
+		m.needs = append(m.needs, grant.Conversation)
 	}
-	return m, nil
+	m.needs = grant.NewSet(m.needs)
+	return m
 }
 
 // readTree passes over the JSON files that lie among plugins for other reasons.
@@ -152,8 +170,7 @@ func checkLimitKeys(unknown []string) error {
 }
 
 func (m *manifest) noteNeeds(r *run) {
-	m.mayUseHost = m.mayUseHost || r.Policy != sandboxOnly
-	if r.Policy == hostOnly {
+	if r.Policy == hostOnly || r.Policy == dual && sandbox.Available() != nil {
 		m.needs = append(m.needs, grant.Host)
 	} else {
 		m.needs = slices.Concat(m.needs, grant.Set{grant.Exec}, networkNeeds(r.Command))
@@ -163,25 +180,9 @@ func (m *manifest) noteNeeds(r *run) {
 			m.needs = append(m.needs, need)
 		}
 	}
-	m.needs = grant.NewSet(m.needs)
 }
 
 var shellsOwn = text.Pattern(`^(_|BASH\w*|E?UID|PPID|HOSTNAME|OSTYPE|IFS|LINENO|OLDPWD|OPTARG|OPTIND|PIPESTATUS|S?RANDOM|REPLY|SECONDS|EPOCH\w+)$`)
-
-func (m *manifest) describe(path string) host.Manifest {
-	described := host.Manifest{ID: host.IDFor(m.name), Name: m.name, Description: m.description, Off: m.off}
-	if !install.IsManifestFile(path) {
-		return described // It is an installed copy.
-	}
-	// A file that is broken for a moment keeps its grants, so that its last good version can stay.
-	if len(m.providers) > 0 || m.digest == "" {
-		described.WhenPlaced = append(described.WhenPlaced, grant.Conversation)
-	}
-	if m.mayUseHost {
-		described.WhenPlaced = append(described.WhenPlaced, grant.Host)
-	}
-	return described
-}
 
 func (m *manifest) Digest() string                { return m.digest }
 func (m *manifest) Engine() (name, reason string) { return "", "" }

@@ -26,8 +26,8 @@ func (Format) Read(path string) (host.Manifest, error) {
 		folder, err := readHookFolder(path)
 		return folder.describe(), err
 	}
-	m, err := readManifest(manifestAt(path))
-	return m.describe(path), err
+	o, err := readOutline(manifestAt(path))
+	return o.describe(path), err
 }
 
 // Build implements [host.Format]. It reads the files again, so that what runs is what its digest covers.
@@ -35,7 +35,11 @@ func (Format) Build(_ context.Context, spec host.Spec) (host.Code, error) {
 	if isHookFolder(spec.Dir) {
 		return readHookFolder(spec.Dir)
 	}
-	return readManifest(manifestAt(spec.Dir))
+	o, err := readOutline(manifestAt(spec.Dir))
+	if err != nil {
+		return nil, err
+	}
+	return o.build(), nil
 }
 
 // manifestAt looks into the folder that an install makes for a lone file.

@@ -6,9 +6,18 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/chela-gateway/chela/internal/text"
 )
 
-const passAsArgument = `keep the code fixed and pass the value after it, as in: sh -c 'echo "$1"' sh {{value}}`
+const (
+	passAsArgument = `keep the code fixed and pass the value after it, as in: sh -c 'echo "$1"' sh {{value}}`
+	// maxOptionWords is how far past an interpreter's name its code is looked for, when another program starts it.
+	maxOptionWords = 16
+)
+
+// inDirective matches a placeholder that is the width or the precision of a printf directive.
+var inDirective = text.Pattern(`%[-+ #0-9.\p{Co}]*\p{Co}`)
 
 // wrapperOptions gives, for a program that runs its operands as a command, the letters of its options that take a value.
 func wrapperOptions(program string) (valued string, wraps bool) {
@@ -70,7 +79,13 @@ func programOf(words []*syntax.Word) string {
 	if len(words) == 0 {
 		return ""
 	}
-	return path.Base(spelling(words[0]))
+	for node := range syntax.Preorder(words[0]) {
+		if expansion, ok := node.(*syntax.ParamExp); ok && expansion.Param != nil && slices.Contains([]string{"SHELL", "BASH"}, expansion.Param.Value) {
+			return "sh"
+		}
+	}
+	_, name := path.Split(spelling(words[0]))
+	return name
 }
 
 // operands skips the options at the start of a program's arguments.
@@ -147,7 +162,7 @@ func (v *surveyor) call(all []*syntax.Word) {
 	// A shell may be started by any program, as it is by find and docker.
 	for i := 1; i+1 < len(all); i++ {
 		if in, ok := interpreterNamed(programOf(all[i:])); ok && strings.HasPrefix(spelling(all[i+1]), "-") {
-			v.refuseIn(in.codeIn(all[i+1:]), "is in the code that "+programOf(all[i:])+" runs", passAsArgument)
+			v.refuseIn(in.codeIn(all[i+1:min(i+maxOptionWords, len(all))]), "is in the code that "+programOf(all[i:])+" runs", passAsArgument)
 		}
 	}
 	words := unwrap(all)
@@ -203,11 +218,14 @@ func (v *surveyor) printf(args []*syntax.Word) {
 		rest = args
 	}
 	if len(rest) > 0 {
-		for _, i := range marksIn(spelling(rest[0])) {
-			v.slots[i].format = true
+		format := strings.ReplaceAll(spelling(rest[0]), "%%", "")
+		widths := marksIn(strings.Join(inDirective().FindAllString(format, -1), ""))
+		for _, i := range marksIn(format) {
+			v.slots[i].format = !slices.Contains(widths, i)
+			v.slots[i].number = v.slots[i].number || !v.slots[i].format
 		}
 		// One that comes by way of a variable cannot be escaped, and could be "-v".
-		v.computes = v.computes || len(v.reaching(rest[0], true)) > len(marksIn(spelling(rest[0])))
+		v.computes = v.computes || len(v.reaching(rest[0], true)) > len(marksIn(format))
 	}
 }
 

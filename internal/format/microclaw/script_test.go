@@ -33,7 +33,7 @@ func runScript(t rapid.TB, dir string, sh shell, command string, given values) (
 }
 
 var awkwardValues = rapid.Map(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom([]string{
-	"'", `"`, `\`, "`", "$", " ", "\n", "\t", ";", "&", "|", "#", "*", "/*", "~", "(", ")", "{", "}", "<", "!", "%s", "%n", "-", "-v", `\n`, "$HOME", "{a,b}",
+	"'", `"`, `\`, "`", "$", " ", "\n", "\t", ";", "&", "|", "#", "*", "/*", "~", "(", ")", "{", "}", "<", "!", "%s", "%n", "-", "-v", "-01", `\n`, "$HOME", "{a,b}",
 	"$(touch made)", "`touch made`", "; touch made", "> made", "a[$(touch made)]", "\nEND\ntouch made\n", "{{v}}", mark(0), "${" + variable(0) + "}",
 }), rapid.StringOfN(rapid.Rune().Filter(func(r rune) bool { return r != 0 }), 1, 3, -1)), 0, 6), func(parts []string) string { return strings.Join(parts, "") })
 
@@ -113,7 +113,7 @@ func TestArithmeticTakesOnlyNumbers(t *testing.T) {
 		`s=abcdef; echo ${s:{{v}}:1}`: "d", `a=(p q r s); echo ${a[{{v}}]}`: "s", `let x={{v}}+1; echo $x`: "4",
 		`for ((i=0; i<{{v}}; i++)); do printf x; done`: "xxx", `exec 3>&1; echo y >&{{v}}`: "y", `n={{v}}; m=$n; echo $((m+1))`: "4",
 		`echo $(( $(echo {{v}}) + 1 ))`: "4", `f() { echo $(($1+1)); }; f {{v}}`: "4", `echo {{v}} | { read n; echo $((n+1)); }`: "4",
-		`declare -i n; n={{v}}+1; echo $n`: "4", `[ {{v}} -eq 3 ] && [ -n {{v}} -a {{v}} {{op}} 3 ] && echo y`: "y",
+		`printf "%0{{v}}d" 7`: "007", `declare -i n; n={{v}}+1; echo $n`: "4", `[ {{v}} -eq 3 ] && [ -n {{v}} -a {{v}} {{op}} 3 ] && echo y`: "y",
 	} {
 		if got, err := runScript(t, dir, systemShell(), command, values{"v": "3", "op": "="}); strings.TrimSpace(got) != want {
 			t.Errorf("%s: got %q, %v; want %q", command, got, err, want)
@@ -128,7 +128,7 @@ func TestAPlaceWhereAValueWouldBeCodeIsRefused(t *testing.T) {
 	for _, command := range []string{
 		`{{v}}`, `./bin/{{v}} x`, `sudo -u root env A=b timeout 5 {{v}}`, `c={{v}}; $c`, `echo $({{v}})`,
 		`eval "echo {{v}}"`, `x={{v}}; eval "$x"`, `trap 'echo {{v}}' EXIT`, `. {{v}}`, `command eval {{v}}`,
-		`sh -c 'echo {{v}}'`, `/bin/bash -euo pipefail -c {{v}}`, `find . -exec sh -c "echo {{v}}" \;`, `bash {{v}}`, `echo {{v}} | sh`, "sh <<E\necho {{v}}\nE", `bash <(echo {{v}})`,
+		`sh -c 'echo {{v}}'`, `/bin/bash -euo pipefail -c {{v}}`, `find . -exec sh -c "echo {{v}}" \;`, `bash {{v}}`, `"$SHELL" -c {{v}}`, `echo {{v}} | sh`, "sh <<E\necho {{v}}\nE", `bash <(echo {{v}})`,
 		`python3 -c 'print("{{v}}")'`, "python3 - <<'E'\nprint('{{v}}')\nE", `node -e {{v}}`, `perl -ne 'print if /{{v}}/'`, `awk -F: '/{{v}}/'`, `ssh -p 22 box ls {{v}}`,
 		`export {{v}}`, `declare -i n={{v}}`, `read {{v}}`, `unset {{v}}`, `printf -v {{v}} x`, `[[ -v {{v}} ]]`, `test -v {{v}}`, `x={{v}}; echo ${!x}`, `x={{v}}; echo ${x@P}`,
 		`BASH_ENV={{v}} bash x`, `env PATH={{v}} ls`, `{{v}}() { :; }`, "cat <<{{v}}\nx\n{{v}}", `echo \{{v}}`, `echo "\{{v}}"`, `echo ${ {{v}}; }`, `echo @({{v}})`,
@@ -141,7 +141,7 @@ func TestAPlaceWhereAValueWouldBeCodeIsRefused(t *testing.T) {
 
 func TestOrdinaryCommandsAreAccepted(t *testing.T) {
 	for _, command := range []string{
-		`sudo -u {{v}} id`, `timeout {{v}} sleep 9`, `command -v {{v}}`, `env A={{v}} id`, `eval "$(ssh-agent)"; echo {{v}}`, `ssh {{v}} uptime`,
+		`sudo -u {{v}} id`, `timeout {{v}} sleep 9`, `command -v {{v}}`, `$VIEWER {{v}}`, `env A={{v}} id`, `eval "$(ssh-agent)"; echo {{v}}`, `ssh {{v}} uptime`,
 		`python3 tool.py -c {{v}}`, `python3 -c 'import sys' {{v}}`, `python3 -m json.tool {{v}}`, `echo {{v}} | python3 tool.py`, `awk -v x={{v}} '{print x}' {{v}}`,
 		`sh tool.sh {{v}}`, `grep -c sh {{v}}`, `echo {{v}} > {{v}}`, `curl -d '{"a":{{v}}}' x`, `echo {{}} {{ unclosed`, `read -p {{v}} x`, `read x <<< {{v}}`,
 	} {

@@ -180,9 +180,10 @@ func (v *surveyor) noteEvaluation(node syntax.Node) {
 	case *syntax.DeclClause:
 		v.declaration(node)
 	case *syntax.Redirect:
-		if node.Op == syntax.DplOut || node.Op == syntax.DplIn { // bash expands a word that is no number twice.
+		switch node.Op {
+		case syntax.DplOut, syntax.DplIn: // bash expands a word that is no number twice.
 			v.number(node.Word)
-		} else if node.Op == syntax.Hdoc || node.Op == syntax.DashHdoc {
+		case syntax.Hdoc, syntax.DashHdoc:
 			v.refuse(v.reaching(node.Word, true), "ends a here-document", "use a fixed word")
 		}
 	case *syntax.CallExpr:
