@@ -106,6 +106,11 @@ var experiments = []experiment{
 		{title: "A search of 100,000 memories", unit: ms, limit: 20},
 		{title: "The same with common words alone", unit: ms, limit: 20},
 	}},
+	{"cron", manyJobs, []row{
+		{title: "Lateness with 10,000 jobs, 200 due a second, 99th percentile", unit: ms, limit: 300},
+		{title: "Lateness of the last of 1,000 jobs that are due at one instant", unit: ms},
+		{title: "Idle CPU per 30 s with those 10,000 jobs", unit: ms, limit: 39},
+	}},
 	{"many-plugins", manyPlugins, []row{
 		{title: "Start to first plugin tool answer, 500 plugins", unit: ms},
 		{title: "Memory then", unit: mib},

@@ -96,6 +96,8 @@ type Gateway interface {
 	Send(ctx context.Context, channel, peerID, text string) error
 	// Remind puts a note before the next message of a conversation.
 	Remind(sessionKey, text string) error
+	// Jobs manages the plugin's own cron jobs. It returns the job, or for "list", {"jobs": [...]}.
+	Jobs(ctx context.Context, order JobOrder) (json.RawMessage, error)
 	// Notify tells the owner, wherever they can be reached. It fails if the plugin sends too many.
 	Notify(title, text string) error
 	// SaveConfig stores keys of the plugin's own config for its next load. The

@@ -76,6 +76,10 @@ func (g *guest) Remind(sessionKey, text string) error {
 	return g.peer.Call(context.Background(), "gateway.remind", protocol.Said{Conversation: sessionKey, Text: text}, nil)
 }
 
+func (g *guest) Jobs(ctx context.Context, order JobOrder) (json.RawMessage, error) {
+	return ask[json.RawMessage](ctx, g, "gateway.jobs", order)
+}
+
 func (g *guest) Notify(title, text string) error {
 	return g.peer.Call(context.Background(), "gateway.notify", protocol.Notice{Title: title, Text: text}, nil)
 }

@@ -39,7 +39,7 @@ func TestStandInAnswersEveryWayOfStartingIt(t *testing.T) {
 		const city = "plugins.entries.caller.config.city"
 		for _, way := range []string{"execFile", "spawn", "spawnSync", "runtime"} {
 			equal(t, way, ws.hostCommand(way, "config", "get", city), "0|Oslo\n|")
-			mentions(t, ws.hostCommand(way, "cron", "add", "--name", "private"), "1||", "cron add: this command is not supported")
+			mentions(t, ws.hostCommand(way, "nodes", "approve", "--name", "private"), "1||", "nodes approve: this command is not supported")
 		}
 		mentions(t, ws.hostCommand("execSync", "openclaw --version 2>/dev/null"), "0|2026.")
 		mentions(t, ws.hostCommand("execSync", "openclaw gateway restart"), "Command failed", "not supported")
@@ -53,7 +53,7 @@ func TestStandInAnswersEveryWayOfStartingIt(t *testing.T) {
 		mentions(t, ws.hostCommand("spawn", "agent"), "1||", "--message is required")
 		mentions(t, ws.hostCommand("spawn", "agent", "-m", "hi", "--deliver"), "1||", "--deliver is not supported")
 		mentions(t, ws.hostCommand("spawnSync", "agent", "-m", "hi"), "1||", "Sync forms")
-		mentions(t, ws.inspect("caller").text("warnings"), "openclaw cron add", "--deliver", "Sync forms", "needs a shell", "!private")
+		mentions(t, ws.inspect("caller").text("warnings"), "openclaw nodes approve", "--deliver", "Sync forms", "needs a shell", "!private")
 	})
 }
 

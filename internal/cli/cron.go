@@ -87,11 +87,9 @@ func jobPatch(flags *pflag.FlagSet) (patch config.Tree, err error) {
 	value := func(name string) string { return flags.Lookup(name).Value.String() }
 	set := func(key string, to any) { patch = config.With(patch, to, strings.Split(key, ".")...) }
 	if when := (cron.When{Cron: value("cron"), Every: value("every"), At: value("at")}); when != (cron.When{}) {
-		schedule, err := when.Schedule()
-		if err != nil {
+		if patch, err = when.Patch(); err != nil {
 			return nil, err
 		}
-		patch = config.Tree{"schedule": config.Tree{"kind": schedule.Kind, "expr": schedule.Expr, "everyMs": schedule.EveryMS, "at": schedule.At}}
 	}
 	for _, flag := range jobFlags {
 		name, key := flag[0], flag[1]

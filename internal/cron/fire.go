@@ -131,7 +131,7 @@ func (next Timetable) slots(first, through time.Time) runner.Slots {
 }
 
 func (j *Job) newRun(id string) *runner.Run {
-	return &runner.Run{ID: id, Source: Source(j.ID), Title: fmt.Sprintf("The job %q", j.Name), Target: j.Target()}
+	return &runner.Run{ID: id, Source: Source(j.ID), Title: fmt.Sprintf("The job %q", j.Name), Target: j.Target(), RetryDelay: j.Policy.RetryDelay}
 }
 
 // launch adds a run, as the job's policy on overlap says.

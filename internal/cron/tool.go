@@ -51,6 +51,12 @@ func (w When) Schedule() (Schedule, error) {
 	return Schedule{}, errors.New("say when, with exactly one of cron, every and at")
 }
 
+// Patch sets a job's schedule, and leaves its zone.
+func (w When) Patch() (config.Tree, error) {
+	s, err := w.Schedule()
+	return config.Tree{"schedule": config.Tree{"kind": s.Kind, "expr": s.Expr, "everyMs": s.EveryMS, "at": s.At}}, err
+}
+
 type arguments struct {
 	Action string `json:"action" jsonschema:"add, list, remove, disable or enable"`
 	Name   string `json:"name,omitempty" jsonschema:"the job's name or id"`

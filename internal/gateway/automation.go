@@ -15,6 +15,7 @@ import (
 	"github.com/chela-gateway/chela/internal/runner"
 	"github.com/chela-gateway/chela/internal/sop"
 	"github.com/chela-gateway/chela/internal/webhook"
+	"github.com/chela-gateway/chela/plugin"
 )
 
 const tracesKept = 5000
@@ -107,4 +108,8 @@ func (g *gateway) consolidateMemory(ctx context.Context) (string, error) {
 func (g *gateway) pruneTraces(context.Context) (string, error) {
 	removed, err := g.store.PruneHistory(tracesKept, time.Now())
 	return fmt.Sprintf("Traces removed: %d.", removed), err
+}
+
+func (a *automation) servePlugin(ctx context.Context, pluginID string, order plugin.JobOrder) (any, error) {
+	return a.jobs.ServePlugin(ctx, pluginID, order)
 }

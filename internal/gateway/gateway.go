@@ -153,7 +153,7 @@ func (g *gateway) openLog() {
 	file := &lumberjack.Logger{Filename: g.options.Home.Log(), MaxSize: logMegabytes, MaxBackups: logsKept}
 	var out io.Writer = file
 	if g.options.Console != nil {
-		out = io.MultiWriter(file, g.options.Console)
+		out = io.MultiWriter(g.options.Console, file) // In this order, a full disk does not silence the console.
 	}
 	g.log, g.logFile = slog.New(slog.NewTextHandler(g.redactor.Writer(out), &slog.HandlerOptions{Level: &g.logLevel})), file
 }
@@ -193,6 +193,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 		Inbound:    g.inbox.Receive,
 		Ask:        g.ask,
 		Notify:     g.notify,
+		Jobs:       g.automation.servePlugin,
 		Changed:    g.mcp.Changed,
 		Audit:      g.audit,
 		Secrets:    g.vault,

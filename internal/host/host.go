@@ -45,6 +45,8 @@ type Options struct {
 	Inbound func(ctx context.Context, channel, accountID, peerID, content string) (string, error)
 	// Ask returns nil once the owner has approved a call.
 	Ask func(ctx context.Context, call plugin.ToolCall, reason string, limit time.Duration) error
+	// Jobs carries out an order about a plugin's own cron jobs.
+	Jobs func(ctx context.Context, pluginID string, order plugin.JobOrder) (any, error)
 	// Notify tells the owner, in a plugin's name.
 	Notify func(source, title, text string)
 	// Changed hears that what the plugins offer may have changed. It must not block.

@@ -41,6 +41,9 @@ func (p *Plugin) requestHandlers() map[string]rpc.Handler {
 		"gateway.send": rpc.Typed(func(ctx context.Context, message protocol.ChannelMessage) (any, error) {
 			return nil, p.gateway().Send(ctx, message.Channel, message.PeerID, message.Text)
 		}),
+		"gateway.jobs": rpc.Typed(func(ctx context.Context, order plugin.JobOrder) (json.RawMessage, error) {
+			return p.gateway().Jobs(ctx, order)
+		}),
 		"gateway.notify": rpc.Typed(func(_ context.Context, notice protocol.Notice) (any, error) {
 			return nil, p.gateway().Notify(notice.Title, notice.Text)
 		}),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/egress"
 	"github.com/chela-gateway/chela/internal/sop"
+	"github.com/chela-gateway/chela/plugin"
 )
 
 // WebhookChannel is the channel of a caller that is an inbound webhook.
@@ -40,9 +41,9 @@ func (t Target) String() string {
 	return "nowhere"
 }
 
-// policy never repeats a chat message that may have gone out. A webhook and a conversation can tell a repeat by its key.
-func (t Target) policy() sop.Action {
-	return sop.Action{Retries: 3, RetryDelay: "2s", Timeout: "1m", Repeatable: t.Channel == ""}
+// delivery never repeats a chat message that may have gone out. A webhook and a conversation can tell a repeat by its run's id.
+func (r *Run) delivery() move {
+	return move{deliveryMove, sop.Action{Retries: 3, RetryDelay: r.RetryDelay, Timeout: "1m", Repeatable: r.Target.Channel == ""}, r.Delivery}
 }
 
 // message is what a person is sent, if anything.
@@ -72,26 +73,34 @@ func (r *Runner) CheckTarget(ctx context.Context, target Target) (warning string
 	return warning, nil
 }
 
-func (r *Runner) deliver(ctx context.Context, run *Run) error {
+func (r *Runner) deliver(ctx context.Context, run *Run, caller plugin.Caller) error {
 	target := run.Target
 	if target.URL != "" {
 		return r.post(ctx, run)
 	}
+	sending := plugin.Event{Name: plugin.MessageSending, Caller: caller, Text: run.message()}
+	// A turn's reply has been past these hooks already.
+	if run.Status != OK || run.Procedure.Steps[run.lastToAnswer()].Prompt == "" {
+		if _ = r.Host.Emit(ctx, &sending); sending.Text == "" {
+			return final{errors.New("a hook held the message back")}
+		}
+	}
+	message := r.Redactor.Text(sending.Text)
 	if target.Channel != "" {
-		if err := r.Host.SendFrom(ctx, target.Channel, target.AccountID, target.To, run.message()); err != nil {
+		if err := r.Host.SendFrom(ctx, target.Channel, target.AccountID, target.To, message); err != nil {
 			return err
 		}
 	}
 	if target.SessionKey == "" {
 		return nil
 	}
-	id, note, reply := run.ID+":delivery", "["+run.Title+" ran.]", run.message()
+	id, note, reply := run.ID+":delivery", "["+run.Title+" ran.]", message
 	if run.Caller.Channel == WebhookChannel { // An outsider's words must not pass for the agent's own.
 		note, reply = note+"\n"+sop.AsData(reply)+"\n"+sop.DataNotice, "Noted."
 	}
 	err := r.Sessions.Post(target.SessionKey, id, note, reply)
 	if err == nil {
-		r.Show(target.SessionKey, id, run.message())
+		r.Show(target.SessionKey, id, message)
 	} else if target.Channel != "" {
 		r.Log.Warn("a result reached its chat, but the agent will not remember it there", "run", run.ID, "error", err)
 		return nil

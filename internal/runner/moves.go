@@ -34,7 +34,7 @@ func (r *Run) moves() (moves []move) {
 		}
 	}
 	if r.Delivery != nil {
-		moves = append(moves, move{deliveryMove, r.Target.policy(), r.Delivery})
+		moves = append(moves, r.delivery())
 	}
 	return moves
 }
@@ -118,7 +118,7 @@ func (r *Run) proceed(now time.Time) (started *move, until time.Time) {
 // due finds the next move, or returns nil once it has taken the run to its next stage: steps, rollback, delivery.
 func (r *Run) due(now time.Time) *move {
 	if r.Status.Over() {
-		return &move{deliveryMove, r.Target.policy(), r.Delivery}
+		return new(r.delivery())
 	}
 	if r.Status = Running; r.Verdict == "" {
 		return r.dueStep(now)

@@ -33,10 +33,13 @@ func (r *Runner) perform(ctx context.Context, run *Run, m *move) (result Result,
 	ctx, cancel := context.WithTimeoutCause(ctx, m.Limit(), isolate.Timeout{After: m.Limit()})
 	defer cancel()
 	id := fmt.Sprintf("%s:%s:%d", run.ID, m.name, m.state.Attempts)
-	caller, err := r.locate(ctx, run.Caller, id)
+	caller, err := r.locate(run.Caller, id)
+	if caller.Plugin != "" && !r.Host.MayAct(ctx, caller.Plugin) {
+		err = fmt.Errorf("the plugin %s, which made it, is gone or has lost the grant agent", caller.Plugin)
+	}
 	switch {
 	case m.name == deliveryMove && (err == nil || run.Caller.Owner):
-		err = r.deliver(ctx, run)
+		err = r.deliver(ctx, run, caller)
 	case err != nil:
 		err = final{err}
 	case run.Chore != "":
@@ -52,13 +55,10 @@ func (r *Runner) perform(ctx context.Context, run *Run, m *move) (result Result,
 }
 
 // locate gives the rights that a run's maker has now. Each try has a new conversation unless the run names one.
-func (r *Runner) locate(ctx context.Context, maker plugin.Caller, tryID string) (plugin.Caller, error) {
+func (r *Runner) locate(maker plugin.Caller, tryID string) (plugin.Caller, error) {
 	caller, err := r.Sessions.Config().Renew(maker, cmp.Or(maker.SessionKey, store.RunSessionPrefix+tryID))
 	if err != nil {
 		return caller, Refusal{err}
-	}
-	if caller.Plugin != "" && !r.Host.MayAct(ctx, caller.Plugin) {
-		return caller, Refuse("the plugin %s, which made it, is gone or has lost the grant agent", caller.Plugin)
 	}
 	caller.RunID = tryID
 	return caller, nil

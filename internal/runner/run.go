@@ -38,7 +38,9 @@ type Run struct {
 	Title  string `json:"title"`
 	Work
 	Target Target `json:"target,omitzero"`
-	Slots  Slots  `json:"slots,omitzero"`
+	// RetryDelay is the delivery's.
+	RetryDelay string `json:"retryDelay,omitempty"`
+	Slots      Slots  `json:"slots,omitzero"`
 
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
@@ -123,12 +125,19 @@ func (r *Run) Open() bool { return !r.Status.Over() || r.Delivery != nil && !r.D
 
 // Output is that of the last step that gave one.
 func (r *Run) Output() string {
-	for _, step := range slices.Backward(r.Steps) {
-		if step.Status == OK && step.Question == "" {
-			return step.Output
-		}
+	if last := r.lastToAnswer(); last >= 0 {
+		return r.Steps[last].Output
 	}
 	return ""
+}
+
+func (r *Run) lastToAnswer() int {
+	for i, step := range slices.Backward(r.Steps) {
+		if step.Status == OK && step.Question == "" {
+			return i
+		}
+	}
+	return -1
 }
 
 // Problem says why the run or its delivery failed, if either did.
@@ -137,7 +146,7 @@ func (r *Run) Problem() string {
 		return r.Error
 	}
 	if r.Delivery != nil && r.Delivery.Error != "" {
-		return "it ran, but was not delivered: " + r.Delivery.Error
+		return "it ran, but its delivery failed: " + r.Delivery.Error
 	}
 	return ""
 }

@@ -71,7 +71,11 @@ func New(parts Parts) *Runner {
 	r := &Runner{Parts: parts}
 	r.localCtx, r.stopLocal = context.WithCancel(context.Background())
 	r.tasks = queue.Register(parts.Queue, "run", workers, func(ctx context.Context, id string, _ int) error {
-		return r.advance(ctx, id)
+		err := r.advance(ctx, id)
+		if errors.Is(err, errHeld) {
+			return queue.Later(heldDelay)
+		}
+		return err
 	})
 	parts.Store.OnSignal(cancelTopic, r.stopIfCancelled)
 	return r
@@ -110,21 +114,27 @@ func (r *Runner) Drain() {
 // schedule has the run looked at. A task too many does no harm.
 func (r *Runner) schedule(tx queue.Tx, id string, at time.Time) error {
 	if !r.Serving {
-		tx.AfterCommit(func() {
-			r.local.Go(func() {
-				select {
-				case <-time.After(time.Until(at)):
-					_ = r.advance(r.localCtx, id) // Its task remains for a gateway.
-				case <-r.localCtx.Done():
-				}
-			})
-		})
+		tx.AfterCommit(func() { r.local.Go(func() { r.advanceHere(id, at) }) })
 	}
 	return r.tasks.Add(tx, id, at)
 }
 
+// advanceHere leaves the run's task in the queue, for a gateway to find if this command does not finish.
+func (r *Runner) advanceHere(id string, at time.Time) {
+	for wait := time.Until(at); ; wait = heldDelay {
+		select {
+		case <-time.After(wait):
+		case <-r.localCtx.Done():
+			return
+		}
+		if err := r.advance(r.localCtx, id); err == nil {
+			return
+		}
+	}
+}
+
 var (
-	errHeld = errors.New("another gateway has the run")
+	errHeld = errors.New("the run is in other hands")
 	errOver = errors.New("the run is over")
 )
 
@@ -133,7 +143,7 @@ func (r *Runner) advance(ctx context.Context, id string) error {
 	cancellable, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if _, busy := r.active.LoadOrStore(id, cancel); busy {
-		return queue.Later(heldDelay)
+		return errHeld
 	}
 	defer r.active.Delete(id)
 
@@ -149,10 +159,7 @@ func (r *Runner) advance(ctx context.Context, id string) error {
 		}
 		run, next, err = r.record(ctx, run, next, result, failure)
 	}
-	switch {
-	case errors.Is(err, errHeld):
-		return queue.Later(heldDelay)
-	case errors.Is(err, errOver), errors.Is(err, ErrNoSuchRun):
+	if errors.Is(err, errOver) || errors.Is(err, ErrNoSuchRun) {
 		return nil
 	}
 	return err
@@ -217,16 +224,15 @@ func (r *Runner) turn(id string, happened func(*Run) error) (run *Run, next *mov
 		wasNew, wasAsking := run.StartedAt == 0, run.Approval() != nil
 		var until time.Time
 		next, until = run.proceed(time.Now())
-		if next != nil && (r.draining.Load() || next.name == deliveryMove && r.cannotDeliver(run)) {
-			next.state.Status, next.state.Attempts, next = Pending, next.state.Attempts-1, nil // It is left for a gateway that can.
-			run.Holder = ""
-			return r.tasks.Add(tx, id, time.Time{})
-		}
-		if run.Holder = ""; next != nil {
-			run.Holder = r.Store.ID()
-		}
 		if wasNew {
 			tx.AfterCommit(func() { r.Started(run) })
+		}
+		run.Holder = ""
+		if next != nil && (r.draining.Load() || next.name == deliveryMove && r.cannotDeliver(run)) {
+			next.state.Status, next.state.Attempts, next = Pending, next.state.Attempts-1, nil // It is left for a gateway that can.
+			return errors.Join(r.tasks.Add(tx, id, time.Time{}), r.follow(tx, run, until))
+		} else if next != nil {
+			run.Holder = r.Store.ID()
 		}
 		if !wasAsking && run.Approval() != nil {
 			tx.AfterCommit(func() { r.askOwner(run) })

@@ -57,7 +57,7 @@ func (r *Runner) LoadSOP(name string, input config.Tree, caller plugin.Caller) (
 
 // Check refuses work whose agent or tools are not there for its caller.
 func (r *Runner) Check(ctx context.Context, work Work) error {
-	caller, err := r.locate(ctx, work.Caller, "check")
+	caller, err := r.locate(work.Caller, "check")
 	if err != nil || len(work.Procedure.Tools()) == 0 {
 		return err
 	}
@@ -165,6 +165,9 @@ func (r *Runner) Await(ctx context.Context, id string) (*Run, error) {
 		run, err := r.Get(id)
 		if err != nil || !run.Open() || run.Approval() != nil && !run.CancelWanted || run.Status.Over() && r.cannotDeliver(run) {
 			return run, err
+		}
+		if r.draining.Load() && run.Holder != r.Store.ID() {
+			return nil, fmt.Errorf("the gateway is stopping, and the run %s will go on at its next start", id)
 		}
 		select {
 		case <-time.After(pause): // The run may be on another gateway.

@@ -53,6 +53,14 @@ type Receiver struct {
 func (r *Receiver) Configure(settings Settings) {
 	r.Runs.Redactor.AddLikely(settings.Secrets()...)
 	r.settings.Store(&settings)
+	for name, hook := range settings.Inbound {
+		if hook.SOP == "" || !r.Runs.Serving {
+			continue
+		}
+		if _, err := r.Runs.SOPs.Load(hook.SOP); err != nil {
+			r.Runs.Log.Warn("a webhook will turn requests away until its SOP is mended", "hook", name, "error", err)
+		}
+	}
 }
 
 // An Endpoint is one hook, as it was configured when a request came.

@@ -9,10 +9,11 @@ export class Arguments {
   readonly json: boolean = false;
   readonly #values = new Map<string, string>();
 
-  constructor(words: string[], options: string[]) {
+  constructor(words: string[], options: string[], switches: string[] = []) {
     const rest = [...words];
     for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
       if (word === "--json") this.json = true;
+      else if (switches.includes(word)) this.#values.set(word, "");
       else if (word.startsWith("-")) this.#take(word, rest, options);
       else this.operands.push(word);
     }
@@ -25,6 +26,10 @@ export class Arguments {
     const value = inline.length > 0 ? inline.join("=") : rest.shift();
     if (value === undefined) throw new Error(`${given} needs a value`);
     this.#values.set(name, value);
+  }
+
+  has(name: string): boolean {
+    return this.#values.has(name);
   }
 
   optional(name: string): string | undefined {

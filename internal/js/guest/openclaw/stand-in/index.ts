@@ -33,7 +33,8 @@ function perform(plugin: Plugin, { words: [program, ...words], stderr }: Line): 
   const parse = () => {
     if (!known) throw new Unsupported("this command is not supported by Chela");
     const [name, subcommand] = known;
-    return { subcommand, args: new Arguments(words.slice(name.split(" ").length), subcommand.options) };
+    const rest = words.slice(name.split(" ").length);
+    return { subcommand, args: new Arguments(rest, subcommand.options, subcommand.switches) };
   };
 
   return {

@@ -4,6 +4,7 @@ import { isRecord } from "../../values.ts";
 import type { Backend } from "../backend.ts";
 import type { Methods } from "../methods.ts";
 import { type Arguments, Unsupported } from "./arguments.ts";
+import { cronSubcommands } from "./cron.ts";
 
 export interface Plugin {
   backend: Backend;
@@ -12,7 +13,7 @@ export interface Plugin {
 }
 
 /** `now` needs nothing of the gateway. `later` may call back into the plugin, which a Sync form would leave stuck. */
-export type Subcommand = { options: string[] } & (
+export type Subcommand = { options: string[]; switches?: string[] } & (
   | { now(plugin: Plugin, args: Arguments): string }
   | { later(plugin: Plugin, args: Arguments): Promise<string> }
 );
@@ -29,6 +30,7 @@ export const subcommands: Record<string, Subcommand> = {
   "message send": { options: ["--channel", "--target", "--message"], later: send },
   "system event": { options: ["--text", "--mode", "--session-key"], later: remind },
   "gateway call": { options: ["--params", "--timeout"], later: callOwnMethod },
+  ...cronSubcommands,
 };
 
 function getConfig({ backend }: Plugin, { operands: [path], json }: Arguments): string {
