@@ -125,7 +125,10 @@ func (h *Host) run(ctx context.Context, t *tool, call plugin.ToolCall) (plugin.R
 	after := plugin.Event{Name: plugin.AfterToolCall, Caller: call.Caller, Tool: t.event(call)}
 	after.Tool.Result, after.Tool.DurationMS = result, time.Since(began).Milliseconds()
 	if _, timedOut := errors.AsType[isolate.Timeout](err); timedOut {
-		err = fmt.Errorf("%w (tools.timeoutSeconds sets the limit)", err)
+		if err = fmt.Errorf("%w (tools.timeoutSeconds sets the limit)", err); !t.owner.compiled {
+			_, code := t.owner.files()
+			err = fmt.Errorf("%w; its code is in %s", err, code)
+		}
 	}
 	if err != nil {
 		after.Tool.Error = redactor.Text(err.Error())

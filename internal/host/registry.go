@@ -66,7 +66,7 @@ func (t *table[T]) claim(r *registry, owner *record, name string, value T) {
 
 func (r *registry) clash(loser *record, kind, name, holder string) {
 	warning := fmt.Sprintf("%s %s was dropped: %s has that name", kind, name, holder)
-	if path := loser.confinement.Code; path != "" {
+	if path, _ := loser.files(); path != "" {
 		warning += "; rename it in " + path
 	}
 	r.clashes[loser.id] = append(r.clashes[loser.id], warning)
