@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -13,7 +12,7 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/part"
-	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/workspace"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -51,8 +50,8 @@ func (m *Manager) buildPrompt(ctx context.Context, profile Agent, request Reques
 }
 
 // readInstructions follows no link out of the workspace, since the agent can write there.
-func readInstructions(workspace string) (string, error) {
-	root, err := os.OpenRoot(workspace)
+func readInstructions(dir string) (string, error) {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return "", ignoreMissing(err)
 	}
@@ -70,18 +69,9 @@ func readInstructions(workspace string) (string, error) {
 }
 
 func readInstructionFile(root *os.Root, name string) (string, error) {
-	file, err := root.Open(name)
-	if err != nil {
+	content, err := workspace.ReadForPrompt(root, name, maxInstructionBytes)
+	if content = strings.TrimSpace(content); err != nil || content == "" {
 		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(text.NewReader(file), maxInstructionBytes+1))
-	content := strings.TrimSpace(strings.ReplaceAll(text.Head(string(data), maxInstructionBytes), "\r\n", "\n"))
-	if err != nil || content == "" {
-		return "", err
-	}
-	if len(data) > maxInstructionBytes {
-		content += fmt.Sprintf("\n[The file goes on past %d KiB. Read the rest with a tool.]", maxInstructionBytes>>10)
 	}
 	return instructionsHeading + content, nil
 }
