@@ -220,7 +220,7 @@ func TestALinkInTheWorkspaceIsNotTheOwnersPlacing(t *testing.T) {
 	s.json("plugins", "list").want(`{plugins: [{id: "linked", lacking: ["host"]}, {id: "listed", lacking: []}]}`)
 }
 
-func TestSandboxOnlyIsRefusedWhereThereIsNoSandbox(t *testing.T) {
+func TestSandboxOnlyIsRefusedWhereThereIsNoSandbox_D15(t *testing.T) {
 	s := newSandboxSite(t)
 	s.env = append(s.env, "CHELA_SANDBOX=broken") // No sandbox starts under a mode that does not exist.
 	s.write("home/private", canary)

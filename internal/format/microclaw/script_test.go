@@ -75,7 +75,7 @@ func statementFor(t *rapid.T, value string) fragment {
 	return fragment{strings.ReplaceAll(statement.source, "W", word.source), strings.NewReplacer("W", word.meaning, "V", value).Replace(statement.meaning)}
 }
 
-func TestNoValueChangesACommandsStructure(t *testing.T) {
+func TestNoValueChangesACommandsStructure_D15(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		value := awkwardValues.Draw(t, "value")
