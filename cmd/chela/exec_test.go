@@ -68,7 +68,7 @@ func TestWorkspaceCannotSteerTheHost_D7(t *testing.T) {
 	inWorkspace := *s
 	inWorkspace.dir = workspace
 	call := func(args string) string { return inWorkspace.run("tools", "call", "exec", "--args", args) }
-	inWorkspace.json("plugins", "list").want(`{plugins: []}`)
+	inWorkspace.json("plugins", "list").want(`{plugins: [{id: "planted", origin: "workspace", status: "pending", tools: []}]}`)
 	equal(t, "the output", call(`{command: "ls ls; echo $PATH"}`), "ls\n/usr/local/bin:/usr/bin:/bin\n")
 	mentions(t, s.fail("tools", "call", "exec", "--args", `{command: "ls", env: {PATH: "."}}`), "env is not a known key")
 	equal(t, "the planted program, when named", call(`{command: "./ls"}`), "hijacked\n")
