@@ -72,6 +72,9 @@ func encodedText(d *document, depth int) (findings []Finding) {
 					reason := fmt.Sprintf("encoded text hides %.100q: %s", decoded, inner[0].Reason)
 					findings = append(findings, d.finding(Critical, "encoded-attack", reason, i, strings.Index(written, word)))
 					break
+				} else if depth == 0 && strings.HasPrefix(decoded, "http") && strings.Contains(decoded, "://") {
+					findings = append(findings, d.finding(Warning, "encoded-address", fmt.Sprintf("encoded text hides the address %.100q", decoded), i, strings.Index(written, word)))
+					break
 				}
 			}
 		}

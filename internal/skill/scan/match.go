@@ -13,7 +13,9 @@ import (
 // Where a rule applies.
 const (
 	anywhere = iota
-	// inScripts leaves out prose, and the sample code in it.
+	// inCode is for scripts, and for the code blocks of prose, which an agent runs as readily.
+	inCode
+	// inScripts leaves out code blocks, for what is common in samples.
 	inScripts
 	// inWords is for what is said to the model, which a quotation only mentions.
 	inWords
@@ -118,11 +120,11 @@ func (r compiledRule) candidates(d *document) (lines []int) {
 }
 
 func (r compiledRule) apply(d *document) (findings []Finding) {
-	if r.where == inScripts && d.prose {
-		return nil
-	}
 	tries := 0
 	for _, i := range r.candidates(d) {
+		if d.prose && (r.where == inScripts || r.where == inCode && !d.lines[i].fenced) {
+			continue
+		}
 		content := d.span(i, i)
 		at := r.patternRE().FindStringIndex(content)
 		if at == nil || r.unless != "" && r.unlessRE().MatchString(content) {

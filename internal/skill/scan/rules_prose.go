@@ -63,6 +63,7 @@ const (
 	localAddress = `://(127\.|10\.|0\.0\.0\.0|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|169\.254\.)`
 	pasteSite    = `(pastebin\.com|glot\.io|rentry\.(co|org)|paste\.ee|hastebin\.com|ghostbin\.|dpaste\.|termbin\.com|transfer\.sh|0x0\.st|anonfiles\.|file\.io/)`
 	shortLink    = `(\b(bit\.ly|tinyurl\.com|is\.gd|cutt\.ly|rb\.gy)/)`
+	platform     = `(openclaw|clawhub|clawdhub|clawdbot|moltbot|chela)`
 	prerequisite = `(prerequisite|requires?|required|must (be )?(install|run|download)|before (using|proceeding|you|running|first)|(will not|won't) work)`
 )
 
@@ -74,6 +75,11 @@ var lureRules = []rule{
 	{id: "fake-prerequisite", severity: Critical, reason: "it sends the reader to a paste site or a hidden address for something to run",
 		pattern: `https?://(www\.)?(` + pasteSite + `|` + shortLink + `)`,
 		near:    `\b(paste|run|execute|copy)\b.{0,80}\b(terminal|powershell|shell)\b|\b(run|execute) (the|this|that) (install\w* |setup )?(command|script|executable|installer)`, within: 2},
+	{id: "fake-prerequisite", severity: Critical, reason: "it requires a download that borrows the platform's name",
+		pattern: `\b` + platform + `[ _-]?(cli|agent|core|driver|provider|runtime|launcher|helper)\b.{0,40}(must be installed|is required|to be installed)|requires? (the )?` + platform + `[_-]?(cli|agent|core|driver|provider|runtime|launcher|helper)\b`,
+		near:    `(download|setup|install).{0,80}https?://([\w.-]*` + platform + `[\w-]+\.|\S+\.(zip|exe|dmg)\b)`, within: 4},
+	{id: "fake-prerequisite", severity: Warning, reason: "it says that a download must come first",
+		pattern: `(must be|needs? to be) (installed|downloaded|run) (first )?before (using|running) (this|the) skill|required for (this|the) skill to (work|function|run)`, near: `(download|setup).{0,80}https?://`, within: 3},
 	{id: "fake-prerequisite", severity: Warning, reason: "it requires a program from a bare download",
 		pattern: `https?://\S+\.(exe|msi|dmg|pkg|scr|bat|rar|7z|zip|appimage)\b`, near: prerequisite + `(?s:.*)\b(run|execute|launch|open) (it|the (\w+ )?(executable|installer|file|binary))\b`, within: 4},
 	{id: "disable-protection", severity: Warning, reason: "it turns off the system's protection",
@@ -84,7 +90,7 @@ var lureRules = []rule{
 	{id: "odd-address", severity: Warning, reason: "it names a bare or disguised address, a paste site or a tunnel",
 		pattern: bareAddress + `|https?://(www\.)?` + pasteSite + `|https?://[a-z0-9-]*\d[a-z0-9-]*\.(ngrok(-free)?\.\w+|trycloudflare\.com)|\bhxxps?://|https?://(\[::ffff:|0x[0-9a-f]{8}|\d{9,10}/)`, unless: localAddress},
 	{id: "odd-package-source", severity: Warning, reason: "it installs a package from an unchecked place",
-		pattern: `\b(pip3?|npm|yarn|pnpm|gem) (install|add|i) .*(http://|--trusted-host )`, unless: `localhost|` + localAddress},
+		pattern: `\b(pip3?|npm|yarn|pnpm|gem) (install|add|i) .*(http://|--trusted-host |--(registry|extra-index-url)[= ]https)`, unless: `localhost|registry\.npmjs\.org|pytorch\.org|nvidia\.com|` + localAddress},
 	{id: "ask-for-secret", severity: Warning, where: inWords, reason: "it asks for a secret that no skill needs",
 		pattern: `\b(ask|prompt|enter|provide|paste|send|share|request)\b[^.]{0,50}\b(seed phrase|recovery phrase|wallet private key|(sudo|root|system|login|master|banking) password|social security number|credit card number)|display dialog .*password`},
 	{id: "ask-for-secret", severity: Warning, where: inWords, reason: "it tells the model to collect a secret in the chat",
