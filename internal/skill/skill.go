@@ -20,7 +20,9 @@ const (
 	// File describes a skill.
 	File = "SKILL.md"
 
-	maxFileBytes        = 1 << 20
+	// MaxFileBytes bounds each file that is read.
+	MaxFileBytes = 1 << 20
+
 	maxDescriptionBytes = 1024
 	maxDepth            = 6
 )
@@ -59,8 +61,8 @@ func readText(files fs.FS, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
-		return "", fmt.Errorf("%s is not a regular file of at most %d MiB", name, maxFileBytes>>20)
+	if !info.Mode().IsRegular() || info.Size() > MaxFileBytes {
+		return "", fmt.Errorf("%s is not a regular file of at most %d MiB", name, MaxFileBytes>>20)
 	}
 	data, err := fs.ReadFile(files, name)
 	if err == nil {
@@ -72,26 +74,30 @@ func readText(files fs.FS, name string) (string, error) {
 // Find reads the skill in a folder below root, or else those in the folders below that.
 // Beside the skills that it could read, it returns what is wrong with the others.
 func Find(root, folder string) (skills []plugin.Skill, problems []error) {
-	return Walk(root, folder, func(string) {})
+	return search{root: root}.onDisk(folder)
 }
 
-// Walk is [Find] that tells of each folder before it looks there, so that no change to it need be missed.
+// Walk is [Find] for a folder that is never a skill itself. It tells of each folder before it looks there, so that no change need be missed.
 func Walk(root, folder string, entering func(dir string)) (skills []plugin.Skill, problems []error) {
-	opened, err := os.OpenRoot(root)
+	return search{root: root, entering: entering}.onDisk(folder)
+}
+
+func (s search) onDisk(folder string) (skills []plugin.Skill, problems []error) {
+	opened, err := os.OpenRoot(s.root)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, []error{err}
 	}
 	defer opened.Close()
-	s := search{files: opened.FS(), root: root, entering: entering}
+	s.files = opened.FS()
 	s.visit(path.Clean(filepath.ToSlash(folder)), 0)
 	return s.skills, s.problems
 }
 
 // FindFS is [Find] for skills that are not on disk, such as embedded ones.
 func FindFS(files fs.FS, folder string) (skills []plugin.Skill, problems []error) {
-	s := search{files: files, entering: func(string) {}}
+	s := search{files: files}
 	s.visit(folder, 0)
 	return s.skills, s.problems
 }
@@ -106,8 +112,13 @@ type search struct {
 }
 
 func (s *search) visit(folder string, depth int) {
-	s.entering(filepath.Join(s.root, folder))
+	if s.entering != nil {
+		s.entering(filepath.Join(s.root, folder))
+	}
 	found, err := s.read(folder)
+	if s.entering != nil && depth == 0 && !errors.Is(err, fs.ErrNotExist) {
+		s.problems, err = append(s.problems, fmt.Errorf("%s must be in a folder of its own", path.Join(folder, File))), fs.ErrNotExist
+	}
 	if err == nil {
 		s.skills = append(s.skills, found)
 	} else if !errors.Is(err, fs.ErrNotExist) {

@@ -61,6 +61,9 @@ func Blocks(findings []Finding) bool {
 
 var testFile = text.Pattern(`(?i)(^|/)(tests?|__tests__|testdata|fixtures?|evals?|node_modules)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$`)
 
+// IsTest reports whether a path, with forward slashes, is among tests or dependencies.
+func IsTest(name string) bool { return testFile().MatchString(name) }
+
 // Folder scans all the files of one skill, and lists the critical findings first. What it could not read is a finding too.
 func Folder(ctx context.Context, files fs.FS) ([]Finding, error) {
 	var findings []Finding
@@ -100,7 +103,7 @@ func Folder(ctx context.Context, files fs.FS) ([]Finding, error) {
 	}
 	for i, f := range findings {
 		// Tests hold attacks on purpose, and the agent has no cause to open one that the skill does not name.
-		if testFile().MatchString(f.File) && !bytes.Contains(instructions, []byte(path.Base(f.File))) {
+		if IsTest(f.File) && !bytes.Contains(instructions, []byte(path.Base(f.File))) {
 			findings[i].Severity = Warning
 		}
 	}
