@@ -56,17 +56,17 @@ func TestTheSkillsThatComeWithChelaInstallAndRunInTheSandbox(t *testing.T) {
 	s.write("state/workspace/shop/db.py", `engine = sqlalchemy.create_engine("postgres://shop:hunter2@db.example.com/shop")`+"\n")
 	const commit = "git add . && git -c user.name=a -c user.email=a@example.com commit -qm a && "
 	for command, want := range map[string][]string{
-		`sh @/gitlab/scripts/api.sh ALL issues | jq -c .`:                             {`[{"iid":1},{"iid":2}]`},
-		`sh @/gitlab/scripts/api.sh POST projects/a%2Fb/issues 'title=x&y'`:           {"POST /api/v4/projects/a%2Fb/issues title=x%26y"},
-		`sh @/gitlab/scripts/api.sh GET absent`:                                       {"GitLab answered 404: no such project", "exit code 1"},
-		`sh @/sonarqube/scripts/sonar.sh gate a:b`:                                    {"new_coverage is 61; fails if LT 80"},
-		`sh @/sonarqube/scripts/sonar.sh issues a:b`:                                  {"1 in all\nsrc/x.go:7\tMAJOR BUG"},
-		`sh @/sonarqube/scripts/sonar.sh files a:b new_uncovered_lines`:               {"9\tsrc/x.go"},
-		`sh @/netbox-infra-manager/scripts/api.sh GET ipam/vlans vid=7`:               {"GET /api/ipam/vlans/?vid=7"},
-		`sh @/netbox-infra-manager/scripts/api.sh PATCH ipam/vlans/1 '{}'`:            {"PATCH /api/ipam/vlans/1/ {}"},
-		`sh @/server-health/scripts/check.sh $NETBOX_URL`:                             {" load: ", " memory: ", " disk: ", "SKIP processes", "WARN " + url + ": status 401"},
-		`sh @/tcpdump-analyzer/scripts/summary.sh one.pcap`:                           {"unanswered\n      1 192.0.2.1 to 192.0.2.2 port 22"},
-		`sh @/dependency-mapping/scripts/leads.sh shop`:                               {"## Databases\ndb.py:1:", "shop:***@db.example.com", "!hunter2"},
+		`sh @/gitlab/scripts/api.sh ALL issues | jq -c .`:                                               {`[{"iid":1},{"iid":2}]`},
+		`sh @/gitlab/scripts/api.sh POST projects/a%2Fb/issues 'title=x&y'`:                             {"POST /api/v4/projects/a%2Fb/issues title=x%26y"},
+		`sh @/gitlab/scripts/api.sh GET absent`:                                                         {"GitLab answered 404: no such project", "exit code 1"},
+		`sh @/sonarqube/scripts/sonar.sh gate a:b`:                                                      {"new_coverage is 61; fails if LT 80"},
+		`sh @/sonarqube/scripts/sonar.sh issues a:b`:                                                    {"1 in all\nsrc/x.go:7\tMAJOR BUG"},
+		`sh @/sonarqube/scripts/sonar.sh files a:b new_uncovered_lines`:                                 {"9\tsrc/x.go"},
+		`sh @/netbox-infra-manager/scripts/api.sh GET ipam/vlans vid=7`:                                 {"GET /api/ipam/vlans/?vid=7"},
+		`sh @/netbox-infra-manager/scripts/api.sh PATCH ipam/vlans/1 '{}'`:                              {"PATCH /api/ipam/vlans/1/ {}"},
+		`sh @/server-health/scripts/check.sh $NETBOX_URL`:                                               {" load: ", " memory: ", " disk: ", "SKIP processes", "WARN " + url + ": status 401"},
+		`sh @/tcpdump-analyzer/scripts/summary.sh one.pcap`:                                             {"unanswered\n      1 192.0.2.1 to 192.0.2.2 port 22"},
+		`sh @/dependency-mapping/scripts/leads.sh shop`:                                                 {"## Databases\ndb.py:1:", "shop:***@db.example.com", "!hunter2"},
 		`sqlite3 a.db 'create table a (b references c)' '.read @/database-analyzer/scripts/sqlite.sql'`: {"table a | b | b references c"},
 		`git init -q r && cd r && seq 3 > a && ` + commit + `echo 'x ' >> a && ` + commit +
 			`sh @/code-review/scripts/diff.sh HEAD~ && sh @/code-review/scripts/lint.sh HEAD~`: {"     .      4 +x", "a:4: trailing whitespace"},

@@ -117,7 +117,7 @@ func (p *Plugins) install(ctx context.Context, call Call, params InstallParams) 
 		}
 	}
 	report, err := p.settled(ctx, id)
-	notes := c.notes(true, report.Status == host.StatusLoaded)
+	notes := append(c.notes(true, report.Status == host.StatusLoaded), plan.warnings...)
 	return Installed{report, c.survey, c.Source, append([]string{}, notes...)}, err
 }
 

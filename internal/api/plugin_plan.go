@@ -35,6 +35,8 @@ type Plan struct {
 	install.Survey
 	// Notes say what the install leaves undone.
 	Notes []string `json:"notes,omitempty"`
+	// warnings are the scanner's, and are among the notes.
+	warnings []string
 }
 
 // A candidate is a plugin that is ready to be tried: a staged copy, or a folder to link.
@@ -156,6 +158,11 @@ func (p *Plugins) planFor(ctx context.Context, c candidate, params InstallParams
 	if plan.Plugin.Cause != nil {
 		return plan, c.failed(plan.Plugin)
 	}
+	warnings, err := scanPlugin(ctx, c.dir, plan.Plugin)
+	if err != nil {
+		return plan, err
+	}
+	plan.Notes, plan.warnings = append(plan.Notes, warnings...), warnings
 	existing, err := p.Host.Report(plan.Plugin.ID)
 	switch {
 	case err != nil || existing.Origin == host.OriginConfig:

@@ -133,8 +133,8 @@ func (s Source) String() string {
 	return cmp.Or(s.URL, s.Path)
 }
 
-// folderName is what messages call a plugin until its manifest has been read.
-func (s Source) folderName() string {
+// FolderName is what messages call a plugin until its manifest has been read.
+func (s Source) FolderName() string {
 	address, _, _ := strings.Cut(s.URL, "?")
 	name := filepath.Base(cmp.Or(s.Path, address))
 	switch s.Kind {

@@ -21,7 +21,7 @@ func Stage(ctx context.Context, state home.Dir, request Request) (*Staged, error
 	if err != nil {
 		return nil, err
 	}
-	staged.Dir = staged.path("plugin", request.Source.folderName())
+	staged.Dir = staged.path("plugin", request.Source.FolderName())
 	ctx, cancel := withinLimit(ctx)
 	defer cancel()
 	f := newFetcher(request, staged.Dir, staged.path("scratch"))
