@@ -228,6 +228,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	mcpTokens := g.assembleMCP()
 	for _, part := range []api.Methods{
 		(&api.Parts{Host: g.host, Sessions: g.sessions}).Methods(),
+		(&api.Skills{Library: g.skills, Sessions: g.sessions, Audit: g.audit}).Methods(),
 		mcpTokens.Methods(),
 		g.methods(), api.UsageMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
