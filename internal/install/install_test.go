@@ -84,7 +84,7 @@ func TestSources(t *testing.T) {
 		source, err := ParseSource(typed)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprint(source.Kind, " ", source.folderName())
+			got = fmt.Sprint(source.Kind, " ", source.FolderName())
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%q: got %q, want %q", typed, got, want)
