@@ -41,7 +41,7 @@ func parseAddress(typed string) (Source, error) {
 	if parsed, err := url.Parse(address); !isGit && err == nil && archiveExtension(parsed.Path) != "" {
 		return archiveSource(address)
 	}
-	if rest, onGitHub := strings.CutPrefix(address, githubSite); onGitHub {
+	if rest, onGitHub := strings.CutPrefix(address, githubSite); onGitHub && !isGit {
 		return githubPageSource(rest, ref, folder)
 	}
 	return gitSource(address, ref, folder)
@@ -76,18 +76,22 @@ func gitSource(address, ref, folder string) (Source, error) {
 	if !scpAddress().MatchString(address) {
 		err = cmp.Or(checkURL(address, true), err)
 	}
+	if strings.ContainsFunc(address, unicode.IsSpace) || strings.Contains(address, "#") {
+		err = errors.New("its address has a space or a # in it; write them as %20 and %23")
+	}
 	return Source{Kind: Git, URL: address, Ref: ref, Folder: folder}, cmp.Or(err, git.CheckRef(ref))
 }
 
 func archiveSource(address string) (Source, error) {
+	address = strings.TrimSpace(address)
 	return Source{Kind: Archive, URL: address}, checkURL(address, false)
 }
 
 // localFolder cleans the path of a folder in a repository, whose root is ".".
 func localFolder(written string) (string, error) {
 	folder := path.Clean(strings.ReplaceAll(written, `\`, "/"))
-	if !filepath.IsLocal(folder) || strings.ContainsFunc(folder, unicode.IsControl) {
-		return "", fmt.Errorf("the folder %q leads out of its repository", text.Shorten(written, 100))
+	if !filepath.IsLocal(folder) || strings.ContainsFunc(folder, unicode.IsControl) || folder != strings.TrimSpace(folder) {
+		return "", fmt.Errorf("the folder %q leads out of its repository, or has stray characters", text.Shorten(written, 100))
 	}
 	return folder, nil
 }
@@ -123,20 +127,20 @@ func (s Source) service() string {
 	return net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), map[string]string{"https": "443", "http": "80", "ssh": "22"}[parsed.Scheme]))
 }
 
+// gitString gives the shortest form that reads back as the same source.
 func (s Source) gitString() string {
-	address, fragment := s.URL, s.Ref
-	if repository, onGitHub := strings.CutPrefix(s.URL, githubSite); onGitHub && !strings.Contains(s.Folder, "#") {
-		address = "github:" + path.Join(repository, s.Folder)
-	} else if s.Folder != "." {
-		fragment += ":" + s.Folder
+	s.mirror = ""
+	ref := strings.TrimSuffix("#"+s.Ref, "#")
+	full := s.URL + ref
+	if s.Folder != "." {
+		full = s.URL + "#" + s.Ref + ":" + s.Folder
 	}
-	if parsed, err := url.Parse(address); err == nil && archiveExtension(parsed.Path) != "" {
-		address = "git+" + address
+	for _, form := range []string{"github:" + path.Join(strings.TrimPrefix(s.URL, githubSite), s.Folder) + ref, full} {
+		if again, err := parseAddress(form); err == nil && again == s {
+			return form
+		}
 	}
-	if fragment == "" {
-		return address
-	}
-	return address + "#" + fragment
+	return "git+" + full
 }
 
 var versionNumber = text.Pattern(`\d+(\.\d+)+`)
