@@ -94,6 +94,7 @@ var experiments = []experiment{
 	{"oneclaw", scriptCall, []row{
 		{title: "A call to a OneClaw plugin's tool, through HTTP", unit: ms},
 	}},
+	programCalls,
 	{"large-result", largeResult, []row{
 		{title: "A 1 MB tool result", unit: ms},
 		{title: "A 10 MB tool result", unit: ms},

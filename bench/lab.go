@@ -57,13 +57,21 @@ func newLab(ctx context.Context, size scale, binary string) (*lab, error) {
 		return l, nil
 	}
 	l.binary = filepath.Join(dir, "chela")
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags", "-s -w", "-o", l.binary, "github.com/chela-gateway/chela/cmd/chela")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
+	if err := l.build(l.binary, module+"/cmd/chela"); err != nil {
 		l.close()
-		return nil, fmt.Errorf("build: %w\n%s", err, output)
+		return nil, err
 	}
 	return l, nil
+}
+
+// build compiles a package as Chela is released. The last argument names it.
+func (l *lab) build(binary string, args ...string) error {
+	build := exec.CommandContext(l.ctx, "go", append([]string{"build", "-trimpath", "-ldflags", "-s -w", "-o", binary}, args...)...)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("build: %w\n%s", err, output)
+	}
+	return nil
 }
 
 func (l *lab) close() {

@@ -16,9 +16,12 @@ func linkPath(id string) []string { return []string{"plugins", "links", id} }
 
 // InstallParams are those of "plugins.plan" and "plugins.install".
 type InstallParams struct {
-	// Path is a folder or an archive, and Spec an npm package. Give one of them.
-	Path string `json:"path,omitempty"`
-	Spec string `json:"spec,omitempty"`
+	// Path is a folder or an archive, Spec an npm package, and Source anything else that the CLI takes. Give one of them, or Update.
+	Path   string `json:"path,omitempty"`
+	Spec   string `json:"spec,omitempty"`
+	Source string `json:"source,omitempty"`
+	// Update is the id of a plugin to take from the source that it was installed from.
+	Update string `json:"update,omitempty"`
 	// Link installs a folder where it is.
 	Link   bool   `json:"link,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
@@ -53,7 +56,7 @@ func CheckAsked(kind install.Kind, source string) error {
 	if kind == install.Folder {
 		return nil
 	}
-	return invalid("%s was not installed: an archive or a package is never installed unasked; run this in a terminal, or add --yes", source)
+	return invalid("%s was not installed: what is not a folder of yours is never installed unasked; run this in a terminal, or add --yes", source)
 }
 
 // consent keeps what was agreed before and is still needed. With no new
@@ -106,7 +109,7 @@ func (p *Plugins) install(ctx context.Context, call Call, params InstallParams) 
 	if err := context.Cause(ctx); err != nil {
 		return Installed{}, err
 	}
-	if err := p.place(ctx, plan, c, consent); err != nil {
+	if err := p.place(ctx, plan, c, consent, params.Update == ""); err != nil {
 		return Installed{}, err
 	}
 	p.Audit("install", id, c.Source+", with "+describeAgreement(Agreement{Grants: consent.Grants, Digest: consent.Digest}))
@@ -123,7 +126,7 @@ func (p *Plugins) install(ctx context.Context, call Call, params InstallParams) 
 
 func (p *Plugins) candidateToInstall(ctx context.Context, call Call, params InstallParams) (candidate, error) {
 	if params.Staging == "" {
-		source, err := params.source()
+		source, err := p.sourceOf(params)
 		switch {
 		case err != nil:
 		case params.Declined:
@@ -152,11 +155,13 @@ func (p *Plugins) candidateToInstall(ctx context.Context, call Call, params Inst
 }
 
 // place puts the files and the consent in force together, so that new code never runs under old terms.
-func (p *Plugins) place(ctx context.Context, plan Plan, c candidate, consent host.Consent) error {
+func (p *Plugins) place(ctx context.Context, plan Plan, c candidate, consent host.Consent, enable bool) error {
 	id := plan.Plugin.ID
 	record := func() error {
 		return p.Settings.Change(func(overlay config.Tree) config.Tree {
-			overlay = withConsent(config.Without(overlay, entryPath(id, "enabled")...), id, consent)
+			if overlay = withConsent(overlay, id, consent); enable {
+				overlay = config.Without(overlay, entryPath(id, "enabled")...)
+			}
 			if c.staged == nil {
 				return config.With(overlay, c.dir, linkPath(id)...)
 			}

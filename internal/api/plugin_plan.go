@@ -9,7 +9,6 @@ import (
 
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/install"
-	"github.com/chela-gateway/chela/internal/install/npm"
 )
 
 // ProgressEvent goes to the client that asked for a download, with a [Progress].
@@ -30,6 +29,8 @@ type Plan struct {
 	Plugin host.Report `json:"plugin"`
 	// Replaces is the plugin that has its id now. The new one takes over its config, secrets and grants.
 	Replaces *host.Report `json:"replaces,omitempty"`
+	// Changes is set with Replaces.
+	Changes *Changes `json:"changes,omitempty"`
 	// Staging names the files that were fetched. They are kept until the install, or the end of the connection.
 	Staging string `json:"staging,omitempty"`
 	install.Survey
@@ -81,14 +82,19 @@ func (c candidate) failed(trial host.Report) error {
 }
 
 func (params InstallParams) source() (install.Source, error) {
-	typed := params.Path
-	if params.Spec != "" {
-		typed = "npm:" + strings.TrimPrefix(params.Spec, "npm:")
+	typed, parse := params.Path+params.Spec+params.Source, install.ParseRemote
+	switch typed {
+	case "":
+		return install.Source{}, invalid("give source, spec, or an absolute path")
+	case params.Source:
+	case params.Spec:
+		typed = "npm:" + strings.TrimPrefix(typed, "npm:")
+	default:
+		if parse = install.ParseSource; typed != params.Path || !filepath.IsAbs(typed) {
+			return install.Source{}, invalid("give only one of source, spec, or an absolute path")
+		}
 	}
-	if (params.Spec == "") == (params.Path == "") || params.Spec == "" && !filepath.IsAbs(params.Path) {
-		return install.Source{}, invalid("give either spec, or an absolute path")
-	}
-	source, err := install.ParseSource(typed)
+	source, err := parse(typed)
 	switch {
 	case err != nil:
 		return source, invalid("%v", err)
@@ -106,23 +112,23 @@ func (p *Plugins) fetch(ctx context.Context, call Call, source install.Source, p
 	if params.Link {
 		return candidate{Receipt: install.Receipt{Kind: install.Folder, Source: source.Path}, dir: source.Path}, nil
 	}
-	if params.Npm == nil {
-		if params.Npm, err = npm.UserSettings(); err != nil {
-			return candidate{}, err
-		}
-	}
-	staged, err := install.Stage(ctx, p.Home, install.Request{
-		Source: source, SHA256: params.SHA256, Npm: params.Npm,
-		Progress: progressTo(call),
-	})
+	request, err := p.request(params.Npm)
 	if err != nil {
-		return candidate{}, invalid("%s was not installed: %v", source, err)
+		return candidate{}, err
+	}
+	request.SHA256, request.Progress = params.SHA256, progressTo(call)
+	var staged *install.Staged
+	if request.Source, err = request.Marketplaces.Resolve(ctx, source); err == nil {
+		staged, err = install.Stage(ctx, p.Home, request)
+	}
+	if err != nil {
+		return candidate{}, invalid("%s was not installed: %v", request.Source, err)
 	}
 	return stagedCandidate(staged), nil
 }
 
 func (p *Plugins) plan(ctx context.Context, call Call, params InstallParams) (Plan, error) {
-	source, err := params.source()
+	source, err := p.sourceOf(params)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -165,6 +171,8 @@ func (p *Plugins) planFor(ctx context.Context, c candidate, params InstallParams
 	plan.Notes, plan.warnings = append(plan.Notes, warnings...), warnings
 	existing, err := p.Host.Report(plan.Plugin.ID)
 	switch {
+	case params.Update != "" && (params.Update != plan.Plugin.ID || err != nil):
+		return plan, invalid("%s was not updated: its source now has the plugin %s; install that, if you want it", params.Update, plan.Plugin.ID)
 	case err != nil || existing.Origin == host.OriginConfig:
 		return plan, nil
 	case existing.Origin == host.OriginCompiled:
@@ -174,7 +182,7 @@ func (p *Plugins) planFor(ctx context.Context, c candidate, params InstallParams
 	case existing.Origin == host.OriginPath:
 		return plan, invalid("%s is already loaded from %s; take that out of plugins.load.paths in %s first", existing.ID, existing.Path, p.ConfigFile)
 	}
-	plan.Replaces = &existing
+	plan.Replaces, plan.Changes = &existing, changesBetween(existing, plan.Plugin, c)
 	next, old := c.Receipt, install.ReadReceipt(existing.Path)
 	next.Version, old.Version = cmp.Or(next.Version, plan.Plugin.Version), cmp.Or(old.Version, existing.Version)
 	if err := next.MayReplace(old, existing.ID, params.Downgrade || params.Link); err != nil {

@@ -52,6 +52,8 @@ func (p *Plugins) Methods() Methods {
 		"plugins.approve":   Handle(ScopeAdmin, p.approve),
 		"plugins.withdraw":  Handle(ScopeAdmin, p.withdraw),
 		"plugins.plan":      Handle(ScopeAdmin, p.plan),
+		"plugins.search":    Handle(ScopeAdmin, p.search),
+		"plugins.outdated":  Handle(ScopeAdmin, p.outdated),
 		"plugins.install":   Handle(ScopeAdmin, p.install),
 		"plugins.uninstall": Handle(ScopeAdmin, p.uninstall),
 		"secrets.list":      Handle(ScopeAdmin, p.listSecrets),

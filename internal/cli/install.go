@@ -19,14 +19,16 @@ import (
 func (a *app) installCommand() *cobra.Command {
 	var params api.InstallParams
 	var yes bool
-	cmd := command("install SOURCE", "Install a plugin from npm, an archive or a folder, or update it", 1, 1, func(ctx context.Context, args []string) error {
+	cmd := command("install SOURCE", "Install a plugin from npm, a marketplace, a repository, an archive or a folder", 1, 1, func(ctx context.Context, args []string) error {
 		ctx, stop := untilInterrupted(ctx)
 		defer stop()
 		return a.install(ctx, args[0], params, yes)
 	})
 	cmd.Example = `  chela plugins install @scope/name
   chela plugins install name@1.2.3 --yes
-  chela plugins install ./plugin.tgz --sha256 HEX
+  chela plugins install name@marketplace
+  chela plugins install github:owner/repo/folder#v1.2.0
+  chela plugins install https://example.com/plugin.zip --sha256 HEX
   chela plugins install name --build better-sqlite3
   chela plugins install --link ./my-plugin`
 	cmd.Flags().BoolVarP(&params.Link, "link", "l", false, "run it from its folder, reloading it on each save, rather than from a copy")
@@ -42,8 +44,8 @@ func (a *app) install(ctx context.Context, typed string, params api.InstallParam
 	if err != nil {
 		return err
 	}
-	if params.Path = source.Path; source.Kind == install.Npm {
-		params.Spec = source.String()
+	if params.Path = source.Path; source.Path == "" {
+		params.Source = typed
 	}
 	// They are read here, as a running gateway may have another environment.
 	if params.Npm, err = npm.UserSettings(); err != nil {
@@ -54,7 +56,7 @@ func (a *app) install(ctx context.Context, typed string, params api.InstallParam
 	if yes || a.options.Interactive {
 		err = a.planAndAsk(ctx, &params, yes)
 	} else {
-		err = api.CheckAsked(source.Kind, source.String())
+		err = api.CheckAsked(source.Kind, typed)
 	}
 	if err != nil {
 		return err
@@ -75,11 +77,15 @@ func (a *app) planAndAsk(ctx context.Context, params *api.InstallParams, yes boo
 	}
 	params.Staging = plan.Staging
 	if params.Agreed, err = a.agree(ctx, plan, yes, "Install it?"); err != nil {
-		// Hanging up would discard the staging too, but this process may not live to see that through.
-		params.Declined = true
-		_, _ = call[api.Installed](context.WithoutCancel(ctx), a, "plugins.install", params)
+		a.decline(ctx, *params)
 	}
 	return err
+}
+
+// decline discards a staging. Hanging up would too, but this process may not live to see that through.
+func (a *app) decline(ctx context.Context, params api.InstallParams) {
+	params.Declined = true
+	_, _ = call[api.Installed](context.WithoutCancel(ctx), a, "plugins.install", params)
 }
 
 func (a *app) showProgress(event string, payload json.RawMessage) {
@@ -96,6 +102,9 @@ func (a *app) agree(ctx context.Context, plan api.Plan, yes bool, question strin
 	fmt.Fprintln(screen, strings.TrimSpace(report.ID+" "+brief(report.Version)), "from", report.Path)
 	if old := plan.Replaces; old != nil {
 		fmt.Fprintf(screen, "It replaces %s, and takes over its config, secrets and grants.\n", strings.TrimSpace(old.Path+" "+brief(old.Version)))
+	}
+	if plan.Changes != nil {
+		a.showChanges(plan.Changes)
 	}
 	if report.Digest != "" {
 		fmt.Fprintf(screen, "The agent can write its folder, so only the code as it is now (%.12s) will run.\n", report.Digest)

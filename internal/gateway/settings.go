@@ -16,6 +16,7 @@ import (
 	"github.com/chela-gateway/chela/builtin/web"
 	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/internal/adminhook"
+	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/cron"
 	"github.com/chela-gateway/chela/internal/home"
@@ -38,6 +39,7 @@ const (
 
 // Settings is the whole config. Each part declares its own section.
 type Settings struct {
+	api.SourceSettings
 	Gateway        serverSettings         `json:"gateway"`
 	Models         llm.Settings           `json:"models"`
 	Agents         session.Settings       `json:"agents"`
