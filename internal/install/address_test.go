@@ -29,7 +29,7 @@ var addresses = map[string]string{
 	"http://git.example/a":                              "is not an https address",
 	"git://git.example/a":                               "is not an https address",
 	"ssh://-option/a":                                   "is not an https address",
-	"ext::sh x://y":                                     "is not an https address",
+	"ext::x://y":                                     "is not an https address",
 	"https://someone:hunter2@git.example/a":             "has credentials",
 	"https://hunter2@git.example/a.zip":                 "has credentials",
 	"marketplace:../a":                                  "is not a plugin's name",
@@ -51,7 +51,7 @@ func TestAddresses(t *testing.T) {
 // checkHarmless fails for a source that git could take for an option, or that leads out of its repository.
 func checkHarmless(t rapid.TB, source Source) {
 	if source.Kind == Git && (strings.HasPrefix(source.URL, "-") || strings.HasPrefix(source.service(), "-") || strings.HasPrefix(source.Ref, "-") ||
-		strings.ContainsAny(source.Ref, ":* ") || !filepath.IsLocal(source.Folder)) || !filepath.IsLocal(source.folderName()) {
+		strings.ContainsAny(source.Ref, ":* ") || !filepath.IsLocal(source.Folder)) || !filepath.IsLocal(source.FolderName()) {
 		t.Fatalf("%#v was accepted", source)
 	}
 }
