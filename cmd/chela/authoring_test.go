@@ -142,3 +142,11 @@ func TestOnlyTheOwnerGetsToWritePluginsOrUseThem(t *testing.T) {
 	eventually(t, "the guest's second turn", func() bool { return len(s.model.requests()) > asked })
 	mentions(t, fmt.Sprintf("%q", toolNames(s.model.last())), `"arrive"`, `!"mine"`, `!"install_plugin"`, `!"remove_plugin"`, `!"list_user_plugins"`)
 }
+
+func TestPluginGetsNoRightThatItsWayInIsClosedTo(t *testing.T) {
+	s := newSite(t)
+	s.configure(`gateway: {tools: {allow: ["install_plugin"]}}`)
+	g := s.serve()
+	g.post("/tools/invoke", `{tool: "install_plugin", args: `+installArgs(scriptManifest("mine"), evaluator)+`}`).status(200)
+	g.connect().inspect("mine").want(`{grants: ["net"], lacking: ["workspace"]}`)
+}

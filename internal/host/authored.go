@@ -36,13 +36,13 @@ func (r *record) keepsFrom(caller plugin.Caller) (policy.Verdict, bool) {
 }
 
 // FreeTools maps each tool that a caller can use with no question to its plugin. The policy
-// offers it, and neither that nor an admin hook asks about or blocks every call.
+// offers it, no gate keeps it out, and neither the policy nor an admin hook asks about or blocks every call.
 func (h *Host) FreeTools(ctx context.Context, caller plugin.Caller) map[string]string {
 	free, guards := map[string]string{}, h.config.Load().AdminHooks[plugin.BeforeToolCall]
 	for _, offer := range h.Offers(ctx, caller) {
 		event := &plugin.Event{Name: plugin.BeforeToolCall, Caller: caller, Tool: offer.tool.event(plugin.ToolCall{Args: []byte("{}")})}
 		stops := func(guard *hook.Handler) bool { return !guard.Background && guard.When(event) }
-		if offer.Offered && offer.Ask == "" && !slices.ContainsFunc(guards, stops) {
+		if offer.Offered && offer.Ask == "" && keptOut(ctx, offer.tool) == "" && !slices.ContainsFunc(guards, stops) {
 			free[offer.Name] = offer.Plugin
 		}
 	}
