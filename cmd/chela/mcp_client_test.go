@@ -32,7 +32,7 @@ func TestAnMCPServerSleepsUntilCalledAndIsShared_X1(t *testing.T) {
 	s := newSandboxSite(t)
 	g, ws := s.serveFixture("")
 	report := ws.inspect("mcp-fix").want(`{format: "mcp", error: "", warnings: []}`)
-	equal(t, "the tools of all five pages", len(report.at("tools").value.([]any)), 10)
+	equal(t, "the tools of all six pages", len(report.at("tools").value.([]any)), 11)
 	eventually(t, "the probe to end", func() bool { return g.sandboxes() == 0 })
 
 	s.run("gateway", "stop")
@@ -271,4 +271,32 @@ func TestABadMCPEntryFailsAlone(t *testing.T) {
 		{status: "failed", error: "~which the agent can rewrite"},
 		{id: "mcp-g-h", status: "failed", error: "~mcp.servers.g/h: its transport is"},
 	]}`)
+}
+
+func TestAStuckMCPServerIsReplaced_X3(t *testing.T) {
+	s := newSandboxSite(t)
+	s.configure(`mcp: {servers: {fix: ` + s.fixtureEntry("requestTimeoutMs: 1000") + `}}`)
+	ws := s.serve().connect()
+	ws.awaitStatus("mcp-fix", "loaded")
+	mentions(t, ws.invoke("fix__stall", `{}`), "may have had effects", "timed out after 1s")
+	eventually(t, "the status to tell", func() bool { return ws.inspect("mcp-fix").is(`{warnings: ["~stopped responding"]}`) })
+	eventually(t, "a new server's answer", func() bool { return ws.invoke("fix__echo", `{text: "hi"}`) == "hi" })
+	equal(t, "its starts", s.timesNoted("fix", "starts"), 3)
+}
+
+func TestAnMCPServerWithNoHandshakeIsUnderstood(t *testing.T) {
+	s := newSite(t)
+	fixture := newMCPFixture(nil)
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return fixture }, &mcp.StreamableHTTPOptions{Stateless: true})
+	s.configure(fmt.Sprintf(`mcp: {servers: {new: {url: %q}}}`, serveLocally(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Protocol-Version") != withoutSessions {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}))))
+	ws := s.serve().connect()
+	ws.awaitStatus("mcp-new", "loaded")
+	equal(t, "the answer", ws.invoke("new__grow", `{text: "newer"}`), "added")
+	eventually(t, "the new tool", func() bool { return ws.invoke("new__newer", `{}`) == "grown" })
 }

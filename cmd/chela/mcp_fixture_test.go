@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -30,11 +31,24 @@ func runMCPFixture() {
 		_ = brood.Start()
 		_, _ = started.Read(make([]byte, 1))
 	}
-	_ = newMCPFixture(func() {
+	server := newMCPFixture(func() {
 		appendLine("effects")
 		fmt.Fprintln(os.Stderr, "the fixture broke")
 		os.Exit(3)
-	}).Run(context.Background(), &mcp.StdioTransport{})
+	})
+	// Once "stall" is called, it answers nothing more.
+	var stalled atomic.Bool
+	server.AddTool(&mcp.Tool{Name: "stall", InputSchema: map[string]string{"type": "object"}}, nil)
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if call, ok := request.(*mcp.CallToolRequest); stalled.Load() || ok && call.Params.Name == "stall" {
+				stalled.Store(true)
+				time.Sleep(2 * patience)
+			}
+			return next(ctx, method, request)
+		}
+	})
+	_ = server.Run(context.Background(), &mcp.StdioTransport{})
 }
 
 func appendLine(name string) {

@@ -177,6 +177,20 @@ func TestEditorsGetThePluginsToolsUnderPolicyAndHooks_H2(t *testing.T) {
 	}
 }
 
+func TestEveryFormatsToolsAreOfferedOverMCP(t *testing.T) {
+	s := newSandboxSite(t)
+	s.write("state/plugins/shout.yaml", "name: shout\ntools:\n  - {name: shout, description: Shouts, run: {command: 'echo {{text}}!', execution_policy: sandbox_only}}")
+	s.write("state/plugins/twice/plugin.json", `{"id": "twice", "name": "Twice", "version": "1.0.0", "entryPoint": "Twice", "tools": [{"name": "twice", "description": "Repeats"}]}`)
+	s.write("state/plugins/twice/plugin.js", `function execute(_name, args) { return {output: args.text + args.text} }`)
+	s.configure(`mcp: {servers: {fix: ` + s.fixtureEntry("") + `}}`)
+	s.run("plugins", "reload")
+	e := newEditor(t, s.overStdio(), withSessions)
+	for tool, answer := range map[string]string{"shout": "hi!", "twice": "hihi", "fix__echo": "hi"} {
+		mentions(t, e.tools(), tool)
+		e.call(tool, "hi").want(`{isError: null, content: [{text: "~^` + answer + `"}]}`)
+	}
+}
+
 const (
 	initialize = `{jsonrpc: "2.0", id: 1, method: "initialize", params: {protocolVersion: "2025-11-25", capabilities: {}, clientInfo: {name: "test", version: "1"}}}`
 	acceptsMCP = "Accept: application/json, text/event-stream"

@@ -94,10 +94,11 @@ func (l *link) trouble() error {
 // probe asks for the tools. One that has kept others waiting before is given less time to do so again.
 func (l *link) probe() {
 	patience := commandWait
-	if l.pool.spec.Force {
-		patience = 2 * cmp.Or(l.ConnectTimeout, defaultConnectTimeout)
-	} else if l.memo.Tried {
+	switch spec := l.pool.spec; {
+	case l.memo.Tried:
 		patience = briefWait
+	case spec.Force, l.fetches() && !spec.Serving: // A command's end would cut the download short.
+		patience = isolate.Forever // The attempt has a limit of its own.
 	}
 	settled, settle := context.WithTimeout(l.pool.lifetime, patience)
 	l.pool.mu.Lock()
@@ -161,7 +162,7 @@ func (l *link) serve(ctx context.Context, r *run) {
 }
 
 func (l *link) open(ctx context.Context) (*connection, []plugin.ToolSpec, error) {
-	limit := cmp.Or(l.ConnectTimeout, defaultConnectTimeout)
+	limit := l.connectTimeout()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer time.AfterFunc(limit, func() { stop(fmt.Errorf("starting it %w", isolate.Timeout{After: limit})) }).Stop()
 	conn, err := l.connect(ctx)
@@ -183,7 +184,7 @@ func (l *link) follow(ctx context.Context, conn *connection) {
 			return
 		case <-conn.toolsChanged:
 		}
-		listing, cancel := context.WithTimeout(ctx, cmp.Or(l.ConnectTimeout, defaultConnectTimeout))
+		listing, cancel := context.WithTimeout(ctx, l.connectTimeout())
 		if tools, err := conn.listTools(listing); err == nil {
 			l.pool.update(func() bool { return l.learn(tools) })
 		} else if conn.lifetime.Err() == nil {

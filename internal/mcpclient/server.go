@@ -26,7 +26,9 @@ const (
 
 const (
 	defaultConnectTimeout = time.Minute
-	defaultIdleTimeout    = 10 * time.Minute
+	// fetchTimeout allows for a download, and for the lock that npx leaves for a minute if one is cut short.
+	fetchTimeout       = 3 * time.Minute
+	defaultIdleTimeout = 10 * time.Minute
 )
 
 // A Server says how to reach one MCP server: by Command or by URL. Nothing in it is expanded further.
@@ -78,8 +80,17 @@ func (s Server) Validate() error {
 	return nil
 }
 
-// fetchers download the program that they run.
-var fetchers = []string{"npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uvx", "uv", "pipx"}
+// fetches reports whether its command downloads the program that it runs.
+func (s Server) fetches() bool {
+	return slices.Contains([]string{"npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uvx", "uv", "pipx"}, filepath.Base(s.Command))
+}
+
+func (s Server) connectTimeout() time.Duration {
+	if s.fetches() {
+		return cmp.Or(s.ConnectTimeout, fetchTimeout)
+	}
+	return cmp.Or(s.ConnectTimeout, defaultConnectTimeout)
+}
 
 // Needs are the grants that it looks like needing.
 func (s Server) Needs() grant.Set {
@@ -88,7 +99,7 @@ func (s Server) Needs() grant.Set {
 		return grant.Set{local}
 	case s.URL != "":
 		return grant.Set{grant.Net}
-	case slices.Contains(fetchers, filepath.Base(s.Command)):
+	case s.fetches():
 		return grant.Set{grant.Exec, grant.Net}
 	}
 	return grant.Set{grant.Exec}

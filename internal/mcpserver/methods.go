@@ -36,7 +36,7 @@ var uncached = mcp.Cacheable{CacheScope: "private"}
 func (d *door) answer(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		d.track(request.GetSession().(*mcp.ServerSession))
-		ctx, cancel := context.WithCancel(ctx)
+		ctx, cancel := context.WithCancel(host.Within(ctx, d.Gate))
 		defer cancel()
 		defer context.AfterFunc(d.open, cancel)()
 		caller, err := d.Caller()
@@ -73,9 +73,9 @@ func (d *door) track(session *mcp.ServerSession) {
 func (d *door) listTools(ctx context.Context, caller plugin.Caller) *mcp.ListToolsResult {
 	list := &mcp.ListToolsResult{Cacheable: uncached, Tools: []*mcp.Tool{}}
 	ours := mcp.Meta{mcpclient.GatewayKey: mcpclient.GatewayID()}
-	for _, offer := range d.Host.Offers(ctx, caller) {
-		if offer.Passes(d.Gate) && !offer.Relayed {
-			list.Tools = append(list.Tools, &mcp.Tool{Meta: ours, Name: offer.Name, Description: offer.Description, InputSchema: asObject(offer.Schema)})
+	for _, tool := range d.Host.Tools(ctx, caller) {
+		if !tool.Relayed {
+			list.Tools = append(list.Tools, &mcp.Tool{Meta: ours, Name: tool.Name, Description: tool.Description, InputSchema: asObject(tool.Schema)})
 		}
 	}
 	return list
@@ -100,7 +100,7 @@ func (d *door) callTool(ctx context.Context, caller plugin.Caller, request *mcp.
 		ctx = plugin.WithProgress(ctx, relay.report)
 	}
 	call := plugin.ToolCall{ID: "mcp_" + rand.Text(), Name: request.Params.Name, Args: request.Params.Arguments, Caller: caller}
-	result, err := d.Host.CallTool(ctx, call, d.Gate)
+	result, err := d.Host.CallTool(ctx, call)
 	if failure, _ := errors.AsType[host.CallError](err); failure.Stage == host.StageLookup {
 		return nil, invalidParams("%v", err)
 	} else if err != nil {
