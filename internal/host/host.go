@@ -120,9 +120,6 @@ type Host struct {
 // New makes a host with no plugins. [Host.Configure] loads them.
 func New(options Options) (*Host, error) {
 	h := &Host{options: options, loaders: make(chan struct{}, 2*runtime.NumCPU()), slots: map[string]*slot{}, registeredChannels: map[string][]string{}}
-	if options.Changed == nil {
-		h.options.Changed = func() {}
-	}
 	h.homes = home.RealPath(options.Home.Homes())
 	err := options.Arrivals.Arrivals(&h.arrivals)
 	if err != nil || !options.Serving {
