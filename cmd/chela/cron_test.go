@@ -209,7 +209,8 @@ func TestJobHasNoMoreRightsThanItsMaker_D12(t *testing.T) {
 	ws.runJob(ws.addJob(`payload: {kind: "agentTurn", message: 'call cron {"action": "add", "every": "1m", "say": "hi"}'}`)).want(`{steps: [{output: "~cannot add jobs"}]}`)
 	g.post("/tools/invoke", `{tool: "cron", args: {action: "list"}}`).status(http.StatusNotFound)
 
-	s.reconfigure(g, `channels: {pager: {allowFrom: ["bob"]}}`)
+	s.reconfigure(g, `channels: {pager: {allowFrom: ["bob"]}}, gateway: {tools: {allow: ["cron"]}}`)
+	g.post("/tools/invoke", `{tool: "cron", args: {action: "add", at: "1m", prompt: "use exec"}}`).want(http.StatusInternalServerError, `{error: {message: "~tools are limited"}}`)
 	ws.runJob("sneak").want(`{status: "error", error: "~no longer admitted", delivery: {status: "error"}}`)
 }
 

@@ -168,11 +168,11 @@ func nextByElapsedTime(fields *spec.SpecSchedule, after time.Time) time.Time {
 			return reading
 		}
 		_, end := period.ZoneBounds()
+		if !end.IsZero() && !end.After(period) {
+			end = end.Add(24 * time.Hour) // ZoneBounds ends a far leap year a day early.
+		}
 		if end.IsZero() || reading.Add(-offset).Before(end) {
 			return reading.Add(-offset)
-		}
-		if !end.After(period) {
-			end = period.Add(24 * time.Hour) // ZoneBounds ends a far leap year a day early.
 		}
 		period, after = end, end.Add(-time.Nanosecond)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/runner"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/text"
@@ -81,6 +82,10 @@ func (s *Scheduler) act(ctx context.Context, caller plugin.Caller, args argument
 	scope, action := Scope(MakerKey(caller)), strings.ToLower(strings.TrimSpace(args.Action))
 	if caller.Channel == runner.WebhookChannel {
 		return "", errors.New("a webhook's run cannot manage jobs")
+	}
+	// A job would run without the limits of this call.
+	if startsWork := action == "enable" || action == "add" && args.Say == ""; startsWork && (host.Narrowed(ctx) || caller.Subagent != "") {
+		return "", errors.New("where tools are limited, as in a subagent, a job can only say something; ask for it in the chat itself")
 	}
 	var job *Job
 	var err error

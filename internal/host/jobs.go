@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -20,4 +21,14 @@ func (r requests) Jobs(ctx context.Context, order plugin.JobOrder) (json.RawMess
 		return nil, err
 	}
 	return json.Marshal(answer)
+}
+
+// Narrowed reports whether a call has fewer tools than its caller would have by itself.
+func Narrowed(ctx context.Context) bool { return ctx.Value(gatesKey{}) != nil }
+
+// MayAct reports whether a plugin is loaded, and may have agents work for it.
+func (h *Host) MayAct(ctx context.Context, id string) bool {
+	h.Settle(ctx)
+	owner := h.current().byID[id]
+	return owner != nil && (owner.compiled || owner.has.Has(grant.Agent))
 }

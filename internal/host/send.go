@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/isolate"
 )
 
@@ -38,11 +37,4 @@ func (h *Host) HasChannel(ctx context.Context, name string) bool {
 	h.Settle(ctx)
 	_, found := h.current().findChannel(name)
 	return found
-}
-
-// MayAct reports whether a plugin is loaded, and may have agents work for it.
-func (h *Host) MayAct(ctx context.Context, id string) bool {
-	h.Settle(ctx)
-	owner := h.current().byID[id]
-	return owner != nil && (owner.compiled || owner.has.Has(grant.Agent))
 }
