@@ -77,7 +77,7 @@ func TestEveryLayoutLoads(t *testing.T) {
 	report := ws.inspect("standard").want(`{status: "loaded", subagents: ["plan", "code-tour"], commands: ["go"], instructions: ["tone", "ts"], skills: ["standard:a"],
 		items: [{name: "hook:PreToolUse"}, {name: "mcp:good", runs: "connects to https://example.com/mcp"}]}`)
 	mentions(t, report.text("warnings"), "unknown key colour", "hooks/hooks.json is not loaded", "agents/plan.md is not loaded", "MCP servers in its header", "server bad is not loaded")
-	report = ws.inspect("older-one").want(`{subagents: ["a"], items: [{name: "hook:preToolUse"}, {name: "mcp:bare"}]}`)
+	report = ws.inspect("Older-One").want(`{subagents: ["a"], items: [{name: "hook:preToolUse"}, {name: "mcp:bare"}]}`)
 	mentions(t, report.text("warnings"), `its type is "http"`, "a hook on notification will never run")
 	report = ws.inspect("claude").want(`{commands: ["b"], skills: ["claude:e", "claude:s"], subagents: [], items: [{name: "mcp:inline"}]}`)
 	mentions(t, report.text("warnings"), "../out.md", "./gone, which is not there", "language servers", "agents/open.md:1: the header is never closed", "are not run for it")

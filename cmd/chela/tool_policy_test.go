@@ -58,7 +58,7 @@ func TestHooksNarrowATurnsTools(t *testing.T) {
 		api.on("before_prompt_build", () => ({toolsAllow: ["READ", "write", "probe"]}))
 	}`)
 	ws := s.serve().connect()
-	mentions(t, ws.ask(`call probe_count {}`), "probe_count is not among them")
+	mentions(t, ws.ask(`call probe_count {}`), "probe_count (a hook has narrowed this turn's tools)")
 	equal(t, "the tools", slices.Sorted(slices.Values(toolNames(s.model.last()))), []string{"probe_echo", "read"})
 	ws.ask("none")
 	equal(t, "tools under an empty list", len(s.model.last().Tools), 0)

@@ -3,7 +3,6 @@ package host
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"hash"
 	"maps"
@@ -33,12 +32,6 @@ type Approval struct {
 	Runs string `json:"runs"`
 	// Files has the digest of each file that it could run.
 	Files map[string]string `json:"files,omitempty"`
-}
-
-func (a Approval) digest() string {
-	data, _ := json.Marshal(a)
-	sum := sha256.Sum256(data)
-	return base64.RawURLEncoding.EncodeToString(sum[:])
 }
 
 // changesSince says how an item differs from its approval.
@@ -97,7 +90,7 @@ func (w want) judgeItems(items []Item) (reports []ItemReport, err error) {
 	// An approval goes by content, so that a hook stays on when another is put before it.
 	approved := map[string]bool{}
 	for _, approval := range w.entry.Consent.Items {
-		approved[approval.digest()] = true
+		approved[Digest(approval)] = true
 	}
 	for _, item := range items {
 		report := ItemReport{Name: item.Name, Approval: Approval{Runs: item.Runs, Files: map[string]string{}}, item: item}
@@ -106,7 +99,7 @@ func (w want) judgeItems(items []Item) (reports []ItemReport, err error) {
 				report.Files[name] = digest
 			}
 		}
-		report.Digest = report.digest()
+		report.Digest = Digest(report.Approval)
 		report.Approved = approved[report.Digest]
 		if old, known := w.entry.Consent.Items[item.Name]; known && !report.Approved {
 			report.Changed = report.changesSince(old)

@@ -185,16 +185,10 @@ func (r rights) lacking() grant.Set {
 	})
 }
 
-var plainWord = text.Pattern(`^[\w@%+=:,./-]+$`)
-
 // GrantCommand is the command that gives a plugin a right. A plugin chooses the
 // path in it, so it is quoted for whoever pastes it into a shell.
 func GrantCommand(id string, g grant.Grant) string {
-	word := string(g)
-	if !plainWord().MatchString(word) {
-		word = text.ShellQuote(word)
-	}
-	return "chela plugins grant " + id + " " + word
+	return "chela plugins grant " + id + " " + text.ShellWord(string(g))
 }
 
 // Lack words the warning for a right that a plugin needs and does not have.

@@ -45,20 +45,10 @@ func (s Survey) HowToBuild(arguments ...string) string {
 	}
 	words := []string{"To build in the sandbox, run: chela plugins install"}
 	for _, argument := range arguments {
-		words = append(words, shellWord(argument))
+		words = append(words, text.ShellWord(argument))
 	}
 	for _, name := range names {
-		words = append(words, "--build", shellWord(name))
+		words = append(words, "--build", text.ShellWord(name))
 	}
 	return strings.Join(words, " ")
-}
-
-var plainWord = text.Pattern(`^[\w@/:.+-]+$`)
-
-// shellWord keeps a name that a package chose from adding to a command that the owner pastes.
-func shellWord(word string) string {
-	if plainWord().MatchString(word) {
-		return word
-	}
-	return text.ShellQuote(word)
 }

@@ -4,7 +4,6 @@ package bundle
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -119,11 +118,11 @@ func (c *code) program(name, runs string) host.Item {
 }
 
 func (c *code) Load(spec host.Spec) (plugin.Plugin, error) {
-	key, err := json.Marshal([]any{spec.Approved, spec.Config, spec.Confinement.Key})
-	if running, ok := spec.Running.(*version); ok && !spec.Force && running.code == c && running.key == string(key) {
+	key := host.Digest([]any{spec.Approved, spec.Config, spec.Confinement.Key})
+	if running, ok := spec.Running.(*version); ok && !spec.Force && running.code == c && running.key == key {
 		return running, nil
 	}
-	v := &version{code: c, id: spec.ID, key: string(key)}
+	v := &version{code: c, id: spec.ID, key: key}
 	values := c.values(spec)
 	for _, h := range c.hooks {
 		if spec.Approved[h.name] != "" {
@@ -148,7 +147,7 @@ func (c *code) Load(spec host.Spec) (plugin.Plugin, error) {
 		servers = append(servers, resolved)
 	}
 	v.Pool = mcpclient.New(spec, servers...)
-	return v, err
+	return v, nil
 }
 
 // A version is a bundle with one config and one set of approved items.

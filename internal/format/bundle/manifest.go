@@ -27,8 +27,6 @@ const (
 
 	standardManifest = "plugin.json"
 	claudeManifest   = ".claude-plugin/plugin.json"
-	// entryFile is the plugin's entry in the marketplace that it was installed from.
-	entryFile = ".chela-entry.json"
 
 	goclawFolder  = "mn.ulab.goclaw"
 	copilotFolder = "com.github.copilot"
@@ -41,7 +39,6 @@ var (
 	signs = []string{"skills/*/" + skill.File, "commands/*.md", "agents/*.md", "hooks/hooks.json", "hooks.json", ".mcp.json", "mcp.json"}
 
 	standardName = text.Pattern(`^[a-z0-9]([a-z0-9.-]{0,62}[a-z0-9])?$`)
-	plainID      = text.Pattern(`^[A-Za-z0-9][\w.-]*$`)
 	archiveEnd   = text.Pattern(`(?i)(\.(zip|tgz|tar\.gz|tar|git))?([#?].*)?$`)
 )
 
@@ -72,7 +69,7 @@ func open(dir string) (*bundle, error) {
 	if err := b.readManifest(); err != nil {
 		return b, err
 	}
-	entry, err := b.readJSON(entryFile)
+	entry, err := b.readJSON(install.EntryName)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return b, err
 	}
@@ -187,10 +184,7 @@ func (b *bundle) id() string {
 	if name == "" {
 		name = path.Base(archiveEnd().ReplaceAllString(filepath.ToSlash(install.ReadReceipt(b.dir).Source), ""))
 	}
-	if plainID().MatchString(name) {
-		return name
-	}
-	return cmp.Or(part.Slug(name), name)
+	return cmp.Or(host.IDFor(name), name)
 }
 
 // place checks a path that the manifest gives under a key.
@@ -219,7 +213,7 @@ func (b *bundle) documents(key string, defaults []string) (found []document) {
 	files := slices.Clone(defaults)
 	for _, listed := range listOf(b.fields[key]) {
 		if inline, isObject := listed.(config.Tree); isObject {
-			found = append(found, document{cmp.Or(b.file, entryFile), inline})
+			found = append(found, document{cmp.Or(b.file, install.EntryName), inline})
 		} else if name, ok := b.place(key, listed); ok && !slices.Contains(files, name) {
 			files = append(files, name)
 		}

@@ -170,7 +170,7 @@ func (s *script) anchor(word *syntax.Word, program string) {
 		for _, base := range s.bases {
 			file := path.Join(base, rest)
 			if info, err := os.Stat(filepath.Join(s.root, file)); err == nil && !info.IsDir() && filepath.IsLocal(file) {
-				s.replace(word, `"${`+rootVariable+`}"/`+quoteWord(file))
+				s.replace(word, `"${`+rootVariable+`}"/`+text.ShellWord(file))
 				return
 			}
 		}
@@ -182,19 +182,10 @@ func errUnapprovable(program string) error {
 	return fmt.Errorf("it runs %s, which is not in the plugin; a file in the workspace could change after approval, so move it into the plugin", program)
 }
 
-var plainWord = text.Pattern(`^[\w@%+=:,./-]+$`)
-
-func quoteWord(word string) string {
-	if plainWord().MatchString(word) {
-		return word
-	}
-	return text.ShellQuote(word)
-}
-
 func quoteWords(argv []string) string {
 	quoted := make([]string, len(argv))
 	for i, word := range argv {
-		quoted[i] = quoteWord(word)
+		quoted[i] = text.ShellWord(word)
 	}
 	return strings.Join(quoted, " ")
 }
