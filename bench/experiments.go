@@ -60,6 +60,12 @@ var experiments = []experiment{
 		{title: "CPU per such turn", unit: ms, openClaw: 301, target: 100},
 		{title: "Memory after those turns", unit: mib, openClaw: 1470, target: 30},
 	}},
+	{"bundle-hook", callGuardedByBundle, []row{
+		{title: "`POST /tools/invoke` guarded by a bundle's shell hook, median", unit: ms},
+	}},
+	{"subagent", turnWithSubagent, []row{
+		{title: "Agent turn that runs a subagent, which calls a tool, median", unit: ms},
+	}},
 	{"reload", reload, []row{
 		{title: "Save a linked plugin's source to new code answering", unit: ms, openClaw: 600, target: 4},
 	}},

@@ -122,6 +122,9 @@ func hashFolder(dir string, sumFor func(name string) hash.Hash) error {
 		if err != nil || entry.IsDir() && entry.Name() == ".git" {
 			return cmp.Or(err, filepath.SkipDir)
 		}
+		if entry.IsDir() {
+			return nil
+		}
 		sum := sumFor(name)
 		target, _ := root.Readlink(name)
 		fmt.Fprintf(sum, "%q %q\n", name, target)

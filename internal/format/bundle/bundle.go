@@ -23,8 +23,8 @@ import (
 var (
 	// inert matches the files that no program runs unless it is told to: prose, pictures, and what editors and installs leave.
 	inert = text.Pattern(`(?i)(\.(md|png|jpe?g|gif|webp|svg|ico|pdf|swp)|~|(^|/)(LICENSE|\.DS_Store))$|^\.chela-\w+\.json$`)
-	// usesNetwork matches the marks of a program that goes online.
-	usesNetwork = text.Pattern(`\b(curl|wget|npx|uvx|urlopen|requests\.(get|post)|httpx|fetch\()`)
+	// usesNetwork matches the marks of a program that goes online. Guards name curl too, but do not run it.
+	usesNetwork = text.Pattern(`(?m)(^|[;&|(]|\bthen|\bexec)\s*(curl|wget|npx|uvx) +[\w"'$@-]|\b(urlopen|fetch|(requests|httpx)\.(get|post))\(`)
 	scriptPath  = text.Pattern(`PLUGIN_ROOT\}?"?/([\w./-]+)`)
 )
 
