@@ -64,7 +64,7 @@ func (n Node) writeCommands(dir string) error {
 	err := errors.Join(os.Mkdir(dir, 0o700), os.Symlink(n.Path, filepath.Join(dir, "node")))
 	for name, script := range map[string]string{"node-gyp": n.gyp(), "npm": n.part("lib/node_modules/npm/bin/npm-cli.js")} {
 		if script != "" {
-			command := fmt.Appendf(nil, "#!/bin/sh\nexec %s %s \"$@\"\n", text.ShellWord(n.Path), shellWord(script))
+			command := fmt.Appendf(nil, "#!/bin/sh\nexec %s %s \"$@\"\n", text.ShellWord(n.Path), text.ShellWord(script))
 			err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), command, 0o700))
 		}
 	}

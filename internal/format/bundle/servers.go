@@ -102,7 +102,7 @@ func (b *bundle) takeServer(s *server, entry any) error {
 	if i := programAt(argv); i >= 0 && (fromProject().MatchString(argv[i]) || fromProject().MatchString(s.Cwd+"/") && !strings.ContainsAny(argv[i][:min(1, len(argv[i]))], "$/")) {
 		return errUnapprovable(argv[i])
 	}
-	if i := shellTextAt(argv); i > 0 && i < len(argv) {
+	if i := shellTextAt(argv); i > 0 {
 		s.shellInputs = inputsIn(argv[i])
 		s.Args[i-1], err = (&script{root: b.dir, bases: []string{"."}}).rewrite(argv[i])
 	}

@@ -20,8 +20,12 @@ const maxCommandBytes = 32 << 10
 var (
 	shellName       = text.Pattern(`^((ba|da|z|k)?sh|eval)$`)
 	interpreterName = text.Pattern(`^((ba|da|z|k)?sh|source|\.|python[\d.]*|node|perl|ruby|php)$`)
-	// inlineFlag makes an interpreter take its program from somewhere other than a file.
-	inlineFlag = text.Pattern(`^(-[a-z]*c|-[emprE]|--eval|-)$`)
+	// shellFlag gives a shell its text. With inlineCall, an interpreter takes its program from somewhere other than a file.
+	shellFlag  = text.Pattern(`^-[a-z]*c$`)
+	inlineCall = text.Pattern(`^(\S+ -|\w*sh -[a-z]*c|python\S* -[a-zA-Z]*[cm]|node (-e|-p|--eval|--print)|(perl|ruby) -[a-z]*[eE]|php -r)$`)
+	// wrapper matches a command that runs the rest of its words, and wrapperOption the words that are its own.
+	wrapper       = text.Pattern(`^(env|exec|command|nice|nohup|time|timeout)$`)
+	wrapperOption = text.Pattern(`^(-|\d|\w+=)`)
 	// ourVariable is one that shell text is to read as one word.
 	ourVariable = text.Pattern(`\$\{(` + inputPrefix + `\w+|\w*PLUGIN_(ROOT|DATA)|` + projectVariable + `)\}`)
 	// fromProject and fromRoot start a path that is in the workspace or in the plugin.
@@ -38,6 +42,8 @@ type script struct {
 
 	source string
 	edits  []edit
+	// nested is true for the text of a shell within the shell.
+	nested bool
 	err    error
 }
 
@@ -91,6 +97,9 @@ func (s *script) visit(words []*syntax.Word) {
 		s.anchor(words[i], argv[i])
 	}
 	inner := shellTextAt(argv)
+	if inner > 0 && !s.nested {
+		s.checkInner(argv[inner])
+	}
 	for i, word := range words {
 		for _, piece := range word.Parts {
 			written := s.source[piece.Pos().Offset():piece.End().Offset()]
@@ -131,15 +140,32 @@ func flatten(pieces []syntax.WordPart) string {
 	return word.String()
 }
 
+// checkInner refuses text for another shell that starts a file by a relative path, as that text is not rewritten.
+func (s *script) checkInner(source string) {
+	inner := script{root: s.root, nested: true}
+	_, _ = inner.rewrite(source) // Text that is worked out later need not parse now.
+	s.err = cmp.Or(s.err, inner.err)
+}
+
+// commandAt passes over wrappers such as env.
+func commandAt(argv []string) (i int) {
+	for i < len(argv)-1 && (wrapper().MatchString(path.Base(argv[i])) || i > 0 && wrapperOption().MatchString(argv[i])) {
+		i++
+	}
+	return i
+}
+
 // programAt finds the word of a command that names a file to run, or gives -1.
 func programAt(argv []string) int {
-	if !interpreterName().MatchString(path.Base(argv[0])) {
-		if strings.Contains(argv[0], "/") {
-			return 0
+	first := commandAt(argv)
+	name := path.Base(argv[first])
+	if !interpreterName().MatchString(name) {
+		if strings.Contains(argv[first], "/") {
+			return first
 		}
 		return -1
 	}
-	for i := 1; i < len(argv) && !inlineFlag().MatchString(argv[i]); i++ {
+	for i := first + 1; i < len(argv) && !inlineCall().MatchString(name+" "+argv[i]); i++ {
 		if isOptionName := argv[i] == "pipefail"; !strings.HasPrefix(argv[i], "-") && !isOptionName {
 			return i
 		}
@@ -149,14 +175,13 @@ func programAt(argv []string) int {
 
 // shellTextAt finds the word of a command that another shell will run, or gives -1.
 func shellTextAt(argv []string) int {
-	if argv[0] == "eval" {
-		return 1
+	first := commandAt(argv)
+	for i := first; i < len(argv)-1 && shellName().MatchString(path.Base(argv[first])); i++ {
+		if argv[i] == "eval" || shellFlag().MatchString(argv[i]) {
+			return i + 1
+		}
 	}
-	flag := slices.IndexFunc(argv, func(word string) bool { return inlineFlag().MatchString(word) && strings.HasSuffix(word, "c") })
-	if flag < 0 || !shellName().MatchString(path.Base(argv[0])) {
-		return -1
-	}
-	return flag + 1
+	return -1
 }
 
 // anchor makes a path that would be looked up in the workspace lead into the plugin. Hooks that were
