@@ -25,12 +25,13 @@ type shelf struct {
 	folders map[string]bool
 	// expires is zero while a watcher tells of changes.
 	expires time.Time
+	stale   bool
 }
 
 // shelfAt reads a place only if it may have changed. The caller holds l.mu.
 func (l *Library) shelfAt(p place) *shelf {
 	old := l.shelves[p]
-	if old != nil && !isPast(old.expires) {
+	if old != nil && !old.stale && !isPast(old.expires) {
 		return old
 	}
 	s := &shelf{folders: map[string]bool{}}
@@ -97,8 +98,8 @@ func (l *Library) forget(stale func(place, *shelf) bool) {
 	defer l.mu.Unlock()
 	changed := false
 	for p, s := range l.shelves {
-		if !isPast(s.expires) && stale(p, s) {
-			s.expires, changed = time.Unix(0, 0), true
+		if !s.stale && stale(p, s) {
+			s.stale, changed = true, true
 		}
 	}
 	if changed {
