@@ -41,7 +41,8 @@ func TestSkillsInstallFromEachSource(t *testing.T) {
 	mentions(t, s.fail("skills", "install", url+"/tea/SKILL.md"), "--yes")
 	mentions(t, s.fail("skills", "install", url+"/tea/SKILL.md", "--yes", "--sha256", strings.Repeat("0", 64)), "SHA-256")
 	mentions(t, s.fail("skills", "install", url+"/page.md", "--yes"), "web page")
-	mentions(t, s.fail("skills", "install", "gitlb", "--yes"), `did you mean "gitlab"`)
+	mentions(t, s.fail("skills", "install", "gitlb"), `did you mean "gitlab"`)
+	mentions(t, s.fail("skills", "install", "./absent"), "does not exist")
 	equal(t, "what refusals left", s.installedSkills(), nil)
 
 	s.run("skills", "install", url+"/tea/SKILL.md", "--yes", "--sha256", fmt.Sprintf("%x", sha256.Sum256([]byte(page))))

@@ -50,9 +50,13 @@ type SkillPlan struct {
 	Ask bool `json:"ask,omitempty"`
 }
 
+// needsAsking is true for an archive or an address.
 func needsAsking(source string) bool {
+	if source = strings.TrimSpace(source); !filepath.IsAbs(source) {
+		return strings.Contains(source, ":")
+	}
 	info, err := os.Stat(source)
-	return !IsRegistrySkill(source) && (err != nil || !info.IsDir() && !strings.EqualFold(filepath.Base(source), skill.File))
+	return err == nil && !info.IsDir() && !strings.EqualFold(filepath.Base(source), skill.File)
 }
 
 // fetchSkills fills a new folder below scratch, which is named for the sake of a skill that does not name itself.

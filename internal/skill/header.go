@@ -27,7 +27,7 @@ var (
 // Split parts a document into its header, which may be absent, and its body. Many headers are
 // not valid YAML though their meaning is plain, so those are read one key at a time.
 func Split(name, document string) (header config.Tree, body string, err error) {
-	document = strings.ReplaceAll(document, "\r\n", "\n")
+	document = strings.ReplaceAll(strings.ReplaceAll(document, "\r\n", "\n"), "\r", "\n")
 	match := fence().FindStringSubmatch(document)
 	if match == nil {
 		if start := unclosed().FindStringSubmatch(document); start != nil {

@@ -36,9 +36,10 @@ func TestAHeaderPastRepairIsListedWithFileLineAndReason_S1(t *testing.T) {
 	for document, want := range map[string]string{
 		"\n---\nname: a\nBody":   "a/SKILL.md:2: the header is never closed",
 		"---\n\n- a\n- b\n---\n": "a/SKILL.md:3: the header must start with",
-		"---\nname: a\nmetadata: {\"openclaw\": {\"os\": [}\n---\n":       "a/SKILL.md:3: metadata is not valid YAML",
-		"---\nname: a\n\ndisable-model-invocation: perhaps\n---\n":        "a/SKILL.md:4: disable-model-invocation must be",
-		"---\ncommand-dispatch: tool\n---\n":                              "a/SKILL.md:2: command-dispatch: tool needs command-tool",
+		"---\nname: a\nmetadata: {\"openclaw\": {\"os\": [}\n---\n": "a/SKILL.md:3: metadata is not valid YAML",
+		"---\nname: a\n\ndisable-model-invocation: perhaps\n---\n":  "a/SKILL.md:4: disable-model-invocation must be",
+		" \n":                                "a/SKILL.md:1: it is empty",
+		"---\ncommand-dispatch: tool\n---\n": "a/SKILL.md:2: command-dispatch: tool needs command-tool",
 		"---\nname: a\nmetadata:\n  openclaw:\n    requires: curl\n---\n": "a/SKILL.md:3: its requirements cannot be read",
 		"---\nname: " + strings.Repeat("a", 1<<17) + "\n---\n":            "a/SKILL.md:2: the header is over 64 KiB",
 	} {

@@ -162,6 +162,9 @@ func (s *search) read(folder string) (found plugin.Skill, err error) {
 	if err != nil {
 		return found, err
 	}
+	if strings.TrimSpace(document) == "" {
+		return found, fmt.Errorf("%s:1: it is empty", name)
+	}
 	var h header
 	body, err := Decode(name, document, &h)
 	if err != nil {

@@ -28,6 +28,7 @@ func TestSkillsReadAsPeopleSaveThem_S1(t *testing.T) {
 	for form, c := range map[string]struct{ file, content, description string }{
 		"clean":          {"SKILL.md", clean, "Makes coffee"},
 		"BOM and CRLF":   {"SKILL.md", "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "Makes coffee"},
+		"CR":             {"SKILL.md", strings.ReplaceAll(clean, "\n", "\r"), "Makes coffee"},
 		"UTF-16":         {"SKILL.md", inUTF16, "Makes coffee"},
 		"letter case":    {"skill.md", "---\nName: brew\nDescription: Makes coffee\n---\n", "Makes coffee"},
 		"stray spaces":   {"SKILL.md", "\n--- \nname:  brew \ndescription: Makes coffee \n---  \n", "Makes coffee"},
@@ -76,7 +77,7 @@ func FuzzSplit(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, document string) {
 		_, body, err := skill.Split("SKILL.md", document)
-		if err == nil && !strings.HasSuffix(strings.ReplaceAll(document, "\r\n", "\n"), body) {
+		if err == nil && !strings.HasSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(document), body) {
 			t.Errorf("the body %q is not the end of %q", body, document)
 		}
 	})
