@@ -118,6 +118,12 @@ var experiments = []experiment{
 		{title: "Lateness of the last of 1,000 jobs that are due at one instant", unit: ms},
 		{title: "Idle CPU per 30 s with those 10,000 jobs", unit: ms, limit: 39},
 	}},
+	{"many-skills", crowdedTurn, []row{
+		{title: "A turn with 2,000 skills and 3,000 tools", unit: ms},
+		{title: "Bytes sent to the model in it", unit: kb},
+		{title: "The first such turn, which reads the skills", unit: ms},
+		{title: "Memory with those skills and tools", unit: mib},
+	}},
 	{"many-plugins", manyPlugins, []row{
 		{title: "Start to first plugin tool answer, 500 plugins", unit: ms},
 		{title: "Memory then", unit: mib},
