@@ -57,7 +57,7 @@ func (f *forge) commit(repository, folder string, files npmtest.Files) string {
 			must(f.t, os.Symlink(target, f.path(name)))
 		}
 	}
-	f.git(repository, "init", "--quiet", "--initial-branch=main")
+	f.git(repository, "-c", "init.defaultBranch=main", "init", "--quiet")
 	f.git(repository, "add", "--all")
 	f.git(repository, "commit", "--quiet", "--message=change")
 	return f.git(repository, "rev-parse", "HEAD")

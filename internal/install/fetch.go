@@ -253,7 +253,11 @@ func (f *fetcher) unpack(ctx context.Context, source Source) error {
 	if err != nil {
 		return err
 	}
-	return os.Rename(withoutWrapper(target.Dir), f.dir)
+	inner := withoutWrapper(target.Dir)
+	if inner != target.Dir {
+		f.receipt.Wrapper = filepath.Base(inner)
+	}
+	return os.Rename(inner, f.dir)
 }
 
 // isZip goes by the content of a download, whose address need not tell.

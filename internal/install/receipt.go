@@ -23,6 +23,8 @@ type Receipt struct {
 	// Origin is the same for all versions from one repository, address or marketplace, and is empty for other sources.
 	Origin string `json:"origin,omitempty"`
 	Commit string `json:"commit,omitempty"`
+	// Wrapper is the name of the folder that an archive had everything in, if it had one.
+	Wrapper string `json:"-"`
 	// Package and Version are the registry's word for a plugin from npm, and its own package.json's for any other.
 	Package string `json:"package,omitempty"`
 	Version string `json:"version,omitempty"`
