@@ -47,7 +47,7 @@ func (*Format) Read(path string) (host.Manifest, error) {
 	if name == "" && slices.ContainsFunc(files, isHookFile) {
 		return describeHookFolder(path)
 	} else if name == "" {
-		if _, err := pkg.entries(path); errors.Is(err, errNoEntry) && pkgErr == nil {
+		if _, err := pkg.entries(path); errors.Is(err, errNoEntry) && pkgErr == nil || slices.ContainsFunc(files, isOtherManifest) {
 			return host.Manifest{}, host.ErrNotThisFormat
 		}
 		return host.Manifest{Engine: js.Embedded}, fmt.Errorf("%s has no manifest; %s", path, howToAddManifest(path, filepath.Base(path)))
@@ -63,6 +63,11 @@ func (*Format) Read(path string) (host.Manifest, error) {
 	addSkills(&described, path, m.Skills)
 	described.Entries, err = pkg.entries(path)
 	return described, cmp.Or(err, refuseBundledChannel(path, described))
+}
+
+// isOtherManifest tells a plugin of another format, whose index.js may be an MCP server.
+func isOtherManifest(file fs.DirEntry) bool {
+	return slices.Contains([]string{"plugin.json", ".claude-plugin", ".plugin", ".chela-entry.json"}, file.Name())
 }
 
 func readLoneFile(path string, notFolder error) (host.Manifest, error) {
