@@ -29,7 +29,7 @@ func TestSkillsInstallFromEachSource(t *testing.T) {
 	fmt.Fprint(file, "Stir.")
 	must(t, archive.Close())
 	url := serveLocally(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, map[string]string{"/tea/SKILL.md": page, "/cocoa.zip": zipped.String(), "/page.md": "<!DOCTYPE html>"}[r.URL.Path])
+		fmt.Fprint(w, map[string]string{"/tea/SKILL.md": page, "/a.zip": zipped.String(), "/page.md": "<!DOCTYPE html>"}[r.URL.Path])
 	}))
 	s.writeSkill("repo/.claude/skills/mocha", "", "Mix.")
 	s.writeSkill("repo/.claude/skills/latte", "", "Foam.")
@@ -46,7 +46,7 @@ func TestSkillsInstallFromEachSource(t *testing.T) {
 	equal(t, "what refusals left", s.installedSkills(), nil)
 
 	s.run("skills", "install", url+"/tea/SKILL.md", "--yes", "--sha256", fmt.Sprintf("%x", sha256.Sum256([]byte(page))))
-	s.run("skills", "install", url+"/cocoa.zip", "--yes")
+	s.run("skills", "install", url+"/a.zip", "--yes")
 	s.run("skills", "install", "file://"+s.path("repo"), "--yes", "--only", "mocha")
 	ws := s.serve().connect()
 	ws.ask("hello")

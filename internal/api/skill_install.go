@@ -84,7 +84,10 @@ func fetchSkills(ctx context.Context, call Call, params SkillInstallParams, scra
 		return "", errors.New("that names a plugin; use `chela plugins install`")
 	}
 	dir := filepath.Join(scratch, source.FolderName())
-	_, err = install.Fetch(ctx, install.Request{Source: source, SHA256: params.SHA256, Progress: progressTo(call)}, dir)
+	receipt, err := install.Fetch(ctx, install.Request{Source: source, SHA256: params.SHA256, Progress: progressTo(call)}, dir)
+	if unwrapped := filepath.Join(scratch, receipt.Wrapper); err == nil && receipt.Wrapper != "" && unwrapped != dir {
+		return unwrapped, os.Rename(dir, unwrapped)
+	}
 	return dir, err
 }
 

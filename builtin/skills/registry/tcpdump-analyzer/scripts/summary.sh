@@ -14,8 +14,7 @@ if command -v tshark > /dev/null; then
     awk -F '\t' -v OFS='\t' '{ $6 = $6 ~ /R.*S|R[^A-Z]*$/ ? "R" : $6 ~ /A.*S/ ? "SA" : $6 ~ /S/ ? "S" : ""; $15 = $15 != "" || $16 == "PASS"; print }' > "$work/packets"
 else
   echo "tshark is not installed, so loss, DNS, HTTP, TLS and logins are not examined."
-  # As root it would change to another user, which a sandbox does not allow.
-  tcpdump -Z root -nn -tt -r - < "$file" 2> "$work/errors" | awk -v OFS='\t' '
+  tcpdump -nn -tt -r - < "$file" 2> "$work/errors" | awk -v OFS='\t' '
     function end(s) { sub(/:$/, "", s); return ported && match(s, /\.[0-9]+$/) ? substr(s, 1, RSTART - 1) OFS substr(s, RSTART + 1) : s OFS }
     { for (i = 2; i < 6 && $i !~ /^IP6?$/; i++); }
     i < 6 { ported = $(i + 1) ~ /^([0-9]+\.[0-9]+\.[0-9]+\.[0-9]+|.*:.*)\.[0-9]+$/; flags = $(i + 4) == "Flags" ? $(i + 5) : ""
