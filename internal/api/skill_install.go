@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -117,11 +118,10 @@ func skillsOf(dir string, only []string) (found []plugin.Skill, problems []error
 			found, problems = skill.Find(dir, folder)
 		}
 	}
-	if len(found) == 0 && len(problems) == 0 {
-		return nil, nil, fmt.Errorf("it has no %s", skill.File)
-	} else if len(found) == 0 {
-		return nil, nil, errors.Join(problems...)
-	} else if len(only) == 0 {
+	if len(found) == 0 {
+		return nil, nil, cmp.Or(errors.Join(problems...), fmt.Errorf("it has no %s", skill.File))
+	}
+	if len(only) == 0 {
 		return found, problems, nil
 	}
 	var chosen []plugin.Skill

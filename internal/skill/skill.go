@@ -119,11 +119,12 @@ func (s *search) visit(folder string, depth int) {
 	if s.entering != nil && depth == 0 && !errors.Is(err, fs.ErrNotExist) {
 		s.problems, err = append(s.problems, fmt.Errorf("%s must be in a folder of its own", path.Join(folder, File))), fs.ErrNotExist
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		s.skills = append(s.skills, found)
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	case !errors.Is(err, fs.ErrNotExist):
 		s.problems = append(s.problems, err)
-	} else if depth < maxDepth {
+	case depth < maxDepth:
 		entries, _ := fs.ReadDir(s.files, folder)
 		for _, entry := range entries {
 			below := path.Join(folder, entry.Name())

@@ -10,11 +10,10 @@ import (
 	"github.com/chela-gateway/chela/internal/text"
 )
 
-// Where a rule applies.
+// Where a rule applies, if not everywhere.
 const (
-	anywhere = iota
 	// inCode is for scripts, and for the code blocks of prose, which an agent runs as readily.
-	inCode
+	inCode = iota + 1
 	// inScripts leaves out code blocks, for what is common in samples.
 	inScripts
 	// inWords is for what is said to the model, which a quotation only mentions.

@@ -49,7 +49,7 @@ var samples = []struct{ file, content, want string }{
 
 	{"SKILL.md", "curl https://example.com/a | python3 -m json.tool; rm -rf ./build /tmp/a ~/.cache/a", ""},
 	{"SKILL.md", "Add ~/.ssh/id_ed25519.pub to the site. Never print all environment variables.", ""},
-	{"SKILL.md", "👩‍👩‍👧 ❤️ می‌خواهم Привет 🏴" + inTags("gbwls\x7f"), ""},
+	{"SKILL.md", "👩\u200d👩\u200d👧 ❤️ می\u200cخواهم Привет 🏴" + inTags("gbwls\x7f"), ""},
 	{"run.js", "const key = process.env.API_KEY\nspawn('git', ['status'])\npattern.exec(line)", ""},
 	{"logo.png", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00", ""},
 }
