@@ -86,7 +86,7 @@ func (st *storm) send(ctx context.Context, path, body, idField string, secret fu
 // awaitEarlierRuns returns how long it took until no run from before a moment was left.
 func awaitEarlierRuns(ws *socket, moment time.Time) time.Duration {
 	eventually(ws.t, "the runs from before the kill to end", func() bool {
-		time.Sleep(20 * time.Millisecond)
+		time.Sleep(100 * time.Millisecond)
 		page := ws.result("sop.runs", `{name: "chain"}`).at("entries").value.([]any)
 		return !slices.ContainsFunc(page, func(value any) bool {
 			entry := doc{ws.t, value}
@@ -136,7 +136,8 @@ func weather(t *testing.T, victim, survivor *site) {
 		st.send(ctx, "/api/sop.run", `{"name": "chain"}`, "id", func(g *gateway) string { return g.token })
 	})
 
-	random, slowest := rand.New(rand.NewPCG(*faultSeed, 0)), time.Duration(0)
+	random := rand.New(rand.NewPCG(*faultSeed, 0))
+	var recoveries []time.Duration
 	for kill := 1; kill <= *faultKills; kill++ {
 		time.Sleep(time.Duration(random.IntN(500)) * time.Millisecond)
 		g.kill()
@@ -155,7 +156,7 @@ func weather(t *testing.T, victim, survivor *site) {
 			if survivor == nil {
 				ws = g.connect()
 			}
-			slowest = max(slowest, awaitEarlierRuns(ws, began))
+			recoveries = append(recoveries, awaitEarlierRuns(ws, began).Round(time.Millisecond))
 		}
 	}
 	calm()
@@ -174,8 +175,8 @@ func weather(t *testing.T, victim, survivor *site) {
 		slots += checkSlots(ws, job, stopped)
 	}
 	outcomes := st.checkRuns(ws)
-	t.Logf("%d kills; %d slots; %d requests acknowledged; runs: %v; the work that a kill left was over within %s",
-		*faultKills, slots, len(st.acknowledged), outcomes, slowest.Round(time.Millisecond))
+	t.Logf("%d kills; %d slots; %d requests acknowledged; runs: %v; the work that a kill left was over after %s",
+		*faultKills, slots, len(st.acknowledged), outcomes, recoveries)
 }
 
 // checkSlots wants each slot up to a moment in exactly one entry of the job's history.

@@ -34,7 +34,7 @@ func (a *app) cronCommand() *cobra.Command {
 		a.editJobCommand(),
 		command("enable JOB", "Have a job run again", 1, 1, enable(true)),
 		command("disable JOB", "Hold a job back", 1, 1, enable(false)),
-		a.runJobCommand(),
+		a.withoutNotices(a.runJobCommand()),
 		a.jobRunsCommand(),
 		a.cancelCommand(),
 		command("rm JOB", "Remove a job; its history stays", 1, 1, func(ctx context.Context, args []string) error {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,12 +33,18 @@ func (a *app) sopCommand() *cobra.Command {
 			return errorOf(show(ctx, a, "sop.list", nil, a.describeSOPs))
 		}),
 		command("validate [NAME|FILE]", "Check one SOP, or all", 0, 1, a.validateSOPs),
-		a.runSOPCommand(),
+		a.withoutNotices(a.runSOPCommand()),
 		command("show RUN|NAME", "Show each step of a run, or the runs of an SOP", 1, 1, a.showRun),
-		command("approve RUN", "Let a run that waits go on", 1, 1, answer(true)),
+		a.withoutNotices(command("approve RUN", "Let a run that waits go on", 1, 1, answer(true))),
 		command("deny RUN", "Refuse a run that waits, and roll it back", 1, 1, answer(false)),
 		a.cancelCommand(),
 	)
+}
+
+// withoutNotices is for a command that shows a run, and would otherwise say twice that it failed or waits.
+func (a *app) withoutNotices(cmd *cobra.Command) *cobra.Command {
+	cmd.PreRun = func(*cobra.Command, []string) { a.notices = io.Discard }
+	return cmd
 }
 
 func (a *app) cancelCommand() *cobra.Command {

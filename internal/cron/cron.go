@@ -182,6 +182,8 @@ func (s *Scheduler) prepare(ctx context.Context, job *Job, retimed bool) (warnin
 	warning, err := s.runs.CheckTarget(ctx, job.Target())
 	if job.Target() == (runner.Target{}) && job.conversation() == "" && job.Payload.Kind != chore {
 		warning = "it delivers nowhere, so its results are only in `chela cron runs " + job.ID + "`"
+	} else if job.Delivery.Channel == "last" && job.Target().SessionKey != "" {
+		warning = "it names no chat, so its results go only to " + job.Target().String()
 	}
 	if warnings = []string{warning}; !s.Enabled() {
 		warnings = append(warnings, "no job runs while cron.enabled is false")

@@ -138,7 +138,7 @@ func parseExpr(expr string) (*spec.SpecSchedule, error) {
 	if strings.Contains(expr, "=") {
 		return nil, errors.New("the zone goes beside the expression, in tz")
 	}
-	parser := spec.NewParser(spec.SecondOptional | spec.Minute | spec.Hour | spec.Dom | spec.Month | spec.Dow | spec.Descriptor | spec.DowOrDom | spec.DomL | spec.DowNth)
+	parser := spec.MustNewParser(spec.SecondOptional | spec.Minute | spec.Hour | spec.Dom | spec.Month | spec.Dow | spec.Descriptor | spec.DowOrDom | spec.DomL | spec.DowNth)
 	parsed, err := parser.WithMaxSearchYears(searchYears).Parse(strings.ToLower(expr))
 	if err != nil {
 		return nil, err
@@ -269,6 +269,9 @@ func (s Schedule) Words(slot, now time.Time) string {
 	zone, err := LoadZone(s.Zone)
 	if err != nil {
 		zone = time.Local
+	}
+	if wait := slot.Sub(now); wait > time.Minute {
+		now = slot.Add(-wait.Round(time.Minute))
 	}
 	return strings.Replace(slot.In(zone).Format(wordsLayout), ":00 ", " ", 1) + " (" + humanize.RelTime(slot, now, "ago", "from now") + ")"
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/queue"
+	"github.com/chela-gateway/chela/internal/schema"
 	"github.com/chela-gateway/chela/internal/sop"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/text"
@@ -72,7 +73,21 @@ func (r *Runner) Check(ctx context.Context, work Work) error {
 			return Refuse("there is no tool %.100q%s; `chela tools list` shows those that there are", tool, text.Suggest(tool, names))
 		} else if !offers[at].Offered {
 			return Refuse("the tool %s cannot be used: %s; %s", tool, offers[at].Reason, offers[at].Fix)
+		} else if work.Verbatim {
+			return checkArguments(offers[at].ToolSpec, work.Procedure.Steps[0].Args)
 		}
+	}
+	return nil
+}
+
+func checkArguments(tool plugin.ToolSpec, args config.Tree) error {
+	compiled, err := schema.Compile(tool.Schema)
+	if err == nil {
+		encoded, _ := json.Marshal(config.Merge(nil, args))
+		err = compiled.Check(encoded, "args")
+	}
+	if err != nil {
+		return Refuse("invalid arguments for %s: %w", tool.Name, err)
 	}
 	return nil
 }

@@ -74,11 +74,12 @@ type JobRunPage struct {
 // JobRuns lists runs, newest first, and says how many there are in all.
 func JobRuns[Run any](db Reader, page JobRunPage) (runs []Run, total int, err error) {
 	where, key := `source = $1`, page.Source
-	if page.ID != "" {
+	switch {
+	case page.ID != "":
 		where, key = `id = $1`, page.ID
-	} else if page.SOP != "" {
+	case page.SOP != "":
 		where, key = `sop = $1 AND sop <> ''`, page.SOP
-	} else if page.Source == "" {
+	case page.Source == "":
 		where, key = `source LIKE $1`, page.SourcePrefix+"%"
 	}
 	where, args := ` FROM job_runs WHERE `+where+` AND is_open <= $2`, []any{key, flag(!page.OnlyOver)}
