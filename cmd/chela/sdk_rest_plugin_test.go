@@ -23,6 +23,10 @@ func registerTheRest(api plugin.PluginAPI) {
 		outcome, err := reach(ctx, api, caller, args)
 		return plugin.Result{Content: plugin.Text(outcome)}, err
 	}))
+	api.RegisterTool(plugin.Tool{ToolSpec: plugin.ToolSpec{Name: "climb"}, Run: func(ctx context.Context, _ plugin.ToolCall) (plugin.Result, error) {
+		plugin.ReportProgress(ctx, plugin.Progress{Done: 1, Total: 2, Message: "half"})
+		return textResult("up")
+	}})
 	api.RegisterWebhook(plugin.Webhook{Path: "/coo", Prefix: true, Public: true, Serve: func(w http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == "/coo/other" {
 			return false

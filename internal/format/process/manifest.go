@@ -87,7 +87,8 @@ func findManifest(dir string) (found string) {
 	foreign := slices.ContainsFunc(foreignFiles, func(name string) bool { return has(name) >= 0 })
 	for _, name := range manifestNames {
 		i := has(name)
-		if i < 0 {
+		// An agent can install a plugin.json with a plugin.js, and that must not become a way to run programs.
+		if i < 0 || name == "plugin.json" && has("plugin.js") >= 0 {
 			continue
 		}
 		file := filepath.Join(dir, entries[i].Name())

@@ -29,8 +29,8 @@ type Catalog struct {
 	// Warnings tell of the entries that are left out.
 	Warnings []string
 
-	// renames has each old name's new one, or null for a plugin that was taken out.
-	renames map[string]any
+	// renames has each old name's new one, or "" for a plugin that was taken out.
+	renames map[string]string
 }
 
 // An Entry is one plugin of a marketplace.
@@ -79,7 +79,10 @@ func Parse(file string, data []byte) (Catalog, error) {
 	if written.Plugins == nil {
 		return Catalog{}, fmt.Errorf(`%s is not a marketplace, as it has no list of "plugins"`, file)
 	}
-	catalog := Catalog{Name: strings.TrimSpace(written.Name), renames: written.Renames}
+	catalog := Catalog{Name: strings.TrimSpace(written.Name), renames: map[string]string{}}
+	for old, renamed := range written.Renames {
+		catalog.renames[strings.ToLower(old)] = words(renamed)
+	}
 	for i, listed := range written.Plugins {
 		if entry := readEntry(listed, written.Metadata.PluginRoot); ValidName().MatchString(entry.Name) {
 			catalog.Entries = append(catalog.Entries, entry)
@@ -159,7 +162,7 @@ func (c Catalog) Find(name string) (Entry, bool) {
 				return entry, true
 			}
 		}
-		name, _ = c.renames[name].(string)
+		name = c.renames[strings.ToLower(name)]
 	}
 	return Entry{}, false
 }
