@@ -90,7 +90,7 @@ func TestSDKRegistersTheRarerThings(t *testing.T) {
 		equal(t, "the webhook's answer", g.request("POST /coo/in?q=who", "there", "Authorization:").status(202).body, "who there")
 		g.request("POST /coo/other", "").status(404)
 		mentions(t, ws.ask(`call skill {"name": "homing"}`), "Follow the river.")
-		editor := newEditor(t, g.overHTTP(g.token), "")
+		editor := newEditor(t, g.overHTTP(g.token), withSessions)
 		editor.call("climb", "").want(`{content: [{text: "up"}]}`)
 		editor.awaitProgress("1/2 half")
 		ws.ask("quietly")
