@@ -80,7 +80,7 @@ func TestEveryLayoutLoads(t *testing.T) {
 	report = ws.inspect("Older-One").want(`{subagents: ["a"], items: [{name: "hook:preToolUse"}, {name: "mcp:bare"}]}`)
 	mentions(t, report.text("warnings"), `its type is "http"`, "a hook on notification will never run")
 	report = ws.inspect("claude").want(`{commands: ["b"], skills: ["claude:e", "claude:s"], subagents: [], items: [{name: "mcp:inline"}]}`)
-	mentions(t, report.text("warnings"), "../out.md", "./gone, which is not there", "language servers", "agents/open.md:1: the header is never closed", "are not run for it")
+	mentions(t, report.text("warnings"), "commands/replaced.md is not loaded", "../out.md", "./gone, which is not there", "language servers", "agents/open.md:1: the header is never closed", "are not run for it")
 	ws.inspect("listed").want(`{skills: ["listed:mine"]}`)
 	ws.inspect("wrong").want(`{status: "failed", error: "~plugin.json: the name \"Wrong--\" must be"}`)
 

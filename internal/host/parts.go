@@ -5,8 +5,11 @@ import (
 
 	"github.com/chela-gateway/chela/internal/part"
 	"github.com/chela-gateway/chela/internal/skill"
+	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )
+
+const maxHelpBytes = 120
 
 // Registrar is what the [plugin.API] offers a format beyond the SDK.
 type Registrar interface {
@@ -68,7 +71,7 @@ func (h *Host) FindPart(caller plugin.Caller, kind part.Kind, name string) (part
 func (h *Host) promptCommands(caller plugin.Caller) []plugin.Command {
 	var commands []plugin.Command
 	for _, p := range h.Parts(caller, part.Command) {
-		commands = append(commands, plugin.Command{Name: p.FullName(), Description: p.Description, AcceptsArgs: true})
+		commands = append(commands, plugin.Command{Name: p.FullName(), Description: text.Shorten(p.Description, maxHelpBytes), AcceptsArgs: true})
 	}
 	return commands
 }

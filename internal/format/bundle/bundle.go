@@ -80,12 +80,12 @@ func (*code) Engine() (name, reason string) { return "", "" }
 func (c *code) Needs() (needs grant.Set) {
 	for _, h := range c.hooks {
 		needs = append(needs, grant.Exec, grant.Conversation, grant.Workspace)
-		source := h.command
+		sources := []string{h.command}
 		for _, match := range scriptPath().FindAllStringSubmatch(h.command, -1) {
 			content, _ := skill.ReadFile(c.dir, match[1]) // One that cannot be read suggests nothing.
-			source += "\n" + content
+			sources = append(sources, content)
 		}
-		if usesNetwork().MatchString(source) {
+		if slices.ContainsFunc(sources, usesNetwork().MatchString) {
 			needs = append(needs, grant.Net)
 		}
 	}

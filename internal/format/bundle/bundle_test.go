@@ -67,7 +67,7 @@ func TestMatchersAndConditions(t *testing.T) {
 		matcher, name  string
 		anchored, want bool
 	}{
-		{"*", "Bash", false, true}, {"Edit, Write", "Write", false, true}, {"Edit", "MultiEdit", false, false},
+		{"*", "Bash", false, true}, {"Edit, write", "Write", false, true}, {"Edit", "MultiEdit", false, false},
 		{"mcp__.*", "mcp__a__b", false, true}, {"^(?!Read)", "Read", false, false}, {"as.", "bash", false, true}, {"as.", "bash", true, false},
 	} {
 		if m, err := newMatcher(row.matcher, row.anchored); err != nil || m.matches(row.name) != row.want {
@@ -81,7 +81,7 @@ func TestMatchersAndConditions(t *testing.T) {
 		{"Bash(git push:*)", "Bash", "cd x && git  push", true}, {"Bash(rm *)", "Bash", "confirm it", false}, {"Bash(rm *)", "Read", "rm x", false},
 		{"Edit(**/*.ts)", "Write", "/w/a.ts", true}, {"Edit(*.ts)", "Edit", "/w/a.tsx", false}, {"Bash", "Bash", "ls", true},
 	} {
-		if newCondition(row.rule).holds(row.tool, map[string]any{"command": row.subject}) != row.want {
+		if only, err := newCondition(row.rule); err != nil || only.holds(row.tool, map[string]any{"command": row.subject}) != row.want {
 			t.Errorf("%+v", row)
 		}
 	}

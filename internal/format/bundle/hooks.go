@@ -144,7 +144,11 @@ func (b *bundle) newHook(d document, written string, h handler, group *handler) 
 	if made.matcher, err = newMatcher(h.Matcher, made.camelCase()); err != nil {
 		return nil, err
 	}
-	made.only = newCondition(h.If)
+	if strings.TrimSpace(h.If) != "" {
+		if made.only, err = newCondition(h.If); err != nil {
+			return nil, err
+		}
+	}
 
 	command := cmp.Or(h.Bash, h.Linux, h.Command)
 	if made.shell = "sh"; h.Bash != "" || h.Shell == "bash" {

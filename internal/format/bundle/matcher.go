@@ -14,7 +14,10 @@ import (
 
 const matchTimeout = 100 * time.Millisecond
 
-var plainNames = text.Pattern(`^[\w|, :-]+$`)
+var (
+	plainNames = text.Pattern(`^[\w|, :-]+$`)
+	ruleForm   = text.Pattern(`^([\w-]+) ?(?:\((.*)\))?$`)
+)
 
 // A matcher picks the tools, or for other events the agents or sources, that a hook is for. The zero one picks all.
 type matcher struct {
@@ -48,7 +51,9 @@ func (m matcher) matches(name string, aliases ...string) bool {
 		matched, err := m.pattern.MatchString(name)
 		return matched || err != nil
 	}
-	return m.names == nil || slices.ContainsFunc(m.names, func(listed string) bool { return listed == name || slices.Contains(aliases, listed) })
+	return m.names == nil || slices.ContainsFunc(append(aliases, name), func(known string) bool {
+		return slices.ContainsFunc(m.names, func(listed string) bool { return strings.EqualFold(listed, known) })
+	})
 }
 
 // A condition is a handler's "if", such as Bash(git push *).
@@ -58,23 +63,24 @@ type condition struct {
 	subject *regexp.Regexp
 }
 
-func newCondition(written string) *condition {
-	if written = strings.TrimSpace(written); written == "" {
-		return nil
+func newCondition(written string) (*condition, error) {
+	written = strings.Join(strings.Fields(written), " ")
+	match := ruleForm().FindStringSubmatch(written)
+	if match == nil {
+		return nil, fmt.Errorf("its if is %q, but must be a rule such as Bash(git *)", written)
 	}
-	tool, pattern, _ := strings.Cut(strings.TrimSuffix(written, ")"), "(")
-	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "domain:"), "./")
+	pattern := strings.TrimPrefix(strings.TrimPrefix(match[2], "domain:"), "./")
 	pattern = strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(pattern, ":*"), " *"), "**/", "*")
 	source := strings.NewReplacer(`\*`, `.*`, " ", `\s+`).Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "")))
 	if source != "" {
 		source = `(?s)(^|[^\w-])` + source + `($|[^\w-])`
 	}
 	subject, _ := regexp.Compile(source) // If it is too large, the hook runs for every call of the tool.
-	return &condition{written, strings.TrimSpace(tool), subject}
+	return &condition{written, match[1], subject}, nil
 }
 
 func (c *condition) holds(tool string, args map[string]any) bool {
-	if c.tool != tool && (c.tool != "Edit" || tool != "Write") {
+	if !strings.EqualFold(c.tool, tool) && (c.tool != "Edit" || tool != "Write") {
 		return false
 	}
 	for _, key := range []string{"command", "file_path", "url", "subagent_type"} {

@@ -1,6 +1,8 @@
 package bundle
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,6 +34,7 @@ func (b *bundle) readParts(id string) (parts []part.Part) {
 		places := partFolders[kind]
 		if b.fields[kind.Folder()] != nil {
 			places = b.listed(kind.Folder())
+			b.warnOfUnlisted(kind.Folder(), places)
 		}
 		files := map[string]string{}
 		for _, place := range places {
@@ -48,6 +51,16 @@ func (b *bundle) readParts(id string) (parts []part.Part) {
 		}
 	}
 	return parts
+}
+
+// warnOfUnlisted names the files of a default folder that a manifest's list leaves out.
+func (b *bundle) warnOfUnlisted(folder string, places []string) {
+	files, _ := fs.Glob(os.DirFS(b.dir), folder+"/*.md")
+	for _, file := range files {
+		if !slices.Contains(places, folder) && !slices.Contains(places, file) {
+			b.warn("%s is not loaded, as the manifest's list of %s leaves it out", file, folder)
+		}
+	}
 }
 
 func (b *bundle) readSkills() (skills []plugin.Skill) {
