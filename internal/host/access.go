@@ -46,6 +46,8 @@ type Confinement struct {
 	denials *warningList
 	// furnished is [Confinement.Furnish], run once.
 	furnished func() error
+	// checkCode is set for code that the agent could change. It fails once that is not as approved.
+	checkCode func() error
 	// withoutHost is set if it has the grant host.
 	withoutHost *Confinement
 }

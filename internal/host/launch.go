@@ -76,6 +76,11 @@ func (c *Confinement) specFor(launch Launch) sandbox.Spec {
 }
 
 func (c *Confinement) start(ctx context.Context, spec sandbox.Spec) (*sandbox.Process, error) {
+	if c.checkCode != nil {
+		if err := c.checkCode(); err != nil {
+			return nil, err
+		}
+	}
 	process, err := sandbox.Start(ctx, spec)
 	if errors.Is(err, sandbox.ErrUnavailable) {
 		return nil, fmt.Errorf("%w; %w", err, c.Deny("run programs with no sandbox", grant.Host))

@@ -183,9 +183,24 @@ func (l *load) confine() (err error) {
 		l.spec.HostConfig = config.With(l.spec.HostConfig, l.want.providers, "models", "providers")
 	}
 	l.spec.Confinement = l.host.confine(cfg, l.want, l.rights.has, l.private)
+	if l.want.agentWritable {
+		l.spec.Confinement.holdTo(l.rights)
+	}
 	view, err := json.Marshal(l.spec.HostConfig)
 	l.spec.Confinement.view = l.host.options.Redactor.JSON(view)
 	return err
+}
+
+// holdTo has the folder checked before each program starts, as a hook can follow the agent's write sooner than a reload.
+func (c *Confinement) holdTo(approved rights) {
+	c.Key += approved.digest
+	c.checkCode = func() error {
+		if digest, err := digestFolder(c.Code, approved.built); err != nil || digest != approved.digest {
+			return errUnapproved
+		}
+		return nil
+	}
+	c.WithoutHost().checkCode = c.checkCode
 }
 
 // register fills a private record, which is dropped if the plugin fails. A new plugin is then closed too.
