@@ -30,16 +30,18 @@ type scale struct {
 	calls, turns, commands int
 	// rest is how long the gateway is left alone before it counts as idle, and watch, how long it is then observed.
 	rest, watch time.Duration
+	// beat is the soak's unit of time.
+	beat time.Duration
 }
 
 var (
 	full = scale{
 		plugins: 50, manyPlugins: 500, messages: 10_000, resultBytes: 10_000_000,
-		calls: 10_000, turns: 1000, commands: 9, rest: 2 * time.Second, watch: 3 * time.Second,
+		calls: 10_000, turns: 1000, commands: 9, rest: 2 * time.Second, watch: 3 * time.Second, beat: time.Second,
 	}
 	quick = scale{
 		plugins: 3, manyPlugins: 6, messages: 100, resultBytes: 100_000,
-		calls: 100, turns: 32, commands: 2, rest: 20 * time.Millisecond, watch: 50 * time.Millisecond,
+		calls: 100, turns: 32, commands: 2, rest: 20 * time.Millisecond, watch: 50 * time.Millisecond, beat: 100 * time.Millisecond,
 	}
 )
 
@@ -61,6 +63,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	runs := flags.Int("runs", 5, "how often to run each experiment")
 	budget := flags.Duration("budget", 100*time.Second, "begin no further round of runs after this long")
 	binary := flags.String("binary", "", "measure this `program` rather than build one")
+	soakFor := flags.Duration("soak", 0, "run the soak for this long, rather than the experiments")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -73,13 +76,16 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		size, *runs = quick, 1
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, *budget+giveUpAfter)
+	ctx, cancel := context.WithTimeout(ctx, *budget+2**soakFor+giveUpAfter)
 	defer cancel()
 	l, err := newLab(ctx, size, *binary)
 	if err != nil {
 		return err
 	}
 	defer l.close()
+	if *soakFor > 0 {
+		return runSoak(l, *soakFor, out, progress)
+	}
 
 	// Rounds take the experiments in turn, so that a busy minute does not fall on one of them alone.
 	results, round := samples{}, 0

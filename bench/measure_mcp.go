@@ -38,16 +38,27 @@ type toolAnswer struct {
 	Result struct{ Content [1]struct{ Text string } }
 }
 
-func (a *toolAnswer) check(value int) error {
-	return expect(a.Result.Content[0].Text, first.answer(value))
+func (a *toolAnswer) check(p testPlugin, value int) error {
+	return expect(a.Result.Content[0].Text, p.answer(value))
 }
 
 // postMCP returns the session's id. The answer is the one event of a stream.
 func (g *gateway) postMCP(session, message string, answer any) (string, error) {
 	header := http.Header{"Accept": {"application/json, text/event-stream"}, "Mcp-Session-Id": {session}}
-	data, header, err := g.exchange("/mcp", message, header)
+	data, header, err := g.send(http.MethodPost, "/mcp", message, header)
 	_, event, _ := strings.Cut(string(data), "data: ")
 	return header.Get("Mcp-Session-Id"), cmp.Or(err, json.Unmarshal([]byte(event), answer))
+}
+
+func (g *gateway) openMCP() (session string, err error) {
+	return g.postMCP("", `{"jsonrpc":"2.0","id":"first","method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench"}}}`, new(any))
+}
+
+// callOverMCP takes the value for the request's id too.
+func (g *gateway) callOverMCP(session string, p testPlugin, value int) error {
+	var answer toolAnswer
+	_, err := g.postMCP(session, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"value":%[1]d}}}`, value, p.tool()), &answer)
+	return cmp.Or(err, answer.check(p, value))
 }
 
 func servedOverMCP(l *lab) ([]float64, error) {
@@ -55,15 +66,11 @@ func servedOverMCP(l *lab) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	session, err := g.postMCP("", `{"jsonrpc":"2.0","id":"first","method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench"}}}`, new(any))
+	session, err := g.openMCP()
 	if err != nil {
 		return nil, err
 	}
-	call := func(i int) error {
-		var answer toolAnswer
-		_, err := g.postMCP(session, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"value":%[1]d}}}`, i, first.tool()), &answer)
-		return cmp.Or(err, answer.check(i))
-	}
+	call := func(i int) error { return g.callOverMCP(session, first, i) }
 	alone, aloneErr := usage.MedianMillis(l.calls/5, call)
 	rate, err := ratePerSecond(l.calls, connections, call)
 	return []float64{alone, rate}, cmp.Or(aloneErr, err)
@@ -86,7 +93,7 @@ func callsToAnMCPServer(l *lab) ([]float64, error) {
 	call := func(i int) error {
 		var answer toolAnswer
 		err := g.post("/tools/invoke", fmt.Sprintf(`{"tool":"bench__%s","args":{"value":%d}}`, first.tool(), i), nil, &answer)
-		return cmp.Or(err, answer.check(i))
+		return cmp.Or(err, answer.check(first, i))
 	}
 	waking, wakingErr := usage.MedianMillis(1, call)
 	awake, err := usage.MedianMillis(l.calls/5, call)

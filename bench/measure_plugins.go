@@ -45,16 +45,23 @@ func reload(l *lab) ([]float64, error) {
 	}
 	// Each run has revisions of its own, which no cache has seen.
 	linked := testPlugin{number: l.plugins, revision: int(time.Now().UnixMilli())}
-	dir := filepath.Join(l.dir, linked.id())
-	if err := cmp.Or(linked.write(dir), l.cli(g.state, new(any), "plugins", "install", "--link", dir), g.call(linked, 1)); err != nil {
+	if err := g.link(linked); err != nil {
 		return nil, err
 	}
 	millis, err := usage.MedianMillis(l.commands, func(int) error {
 		old := linked
 		linked.revision++
-		return cmp.Or(linked.writeSource(dir), g.awaitRevision(old, linked))
+		return cmp.Or(linked.writeSource(l.linkedDir(linked)), g.awaitRevision(old, linked))
 	})
 	return []float64{millis}, cmp.Or(err, l.cli(g.state, new(any), "plugins", "uninstall", linked.id()))
+}
+
+func (l *lab) linkedDir(p testPlugin) string { return filepath.Join(l.dir, p.id()) }
+
+// link installs a plugin that stays in its own folder, as its author would have it.
+func (g *gateway) link(p testPlugin) error {
+	dir := g.lab.linkedDir(p)
+	return cmp.Or(p.write(dir), g.lab.cli(g.state, new(any), "plugins", "install", "--link", dir), g.call(p, 1))
 }
 
 // awaitRevision calls a tool until its new code answers. Until then, the old code must.

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/usage"
-	"github.com/chela-gateway/chela/internal/wire"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -48,33 +46,20 @@ func promptSize(l *lab) (sizes []float64, err error) {
 	return sizes, nil
 }
 
-// agentResult is the answer of the "agent" method, and of the command.
-type agentResult struct {
-	Result struct{ Payloads [1]struct{ Text string } }
-}
-
-func (r *agentResult) check(value int) error {
-	return expect(r.Result.Payloads[0].Text, replyTo(value))
-}
-
 func turnByInterface(l *lab) ([]float64, error) {
 	g, err := l.warmGateway(l.plugins)
 	if err != nil {
 		return nil, err
 	}
-	socket, err := wire.Dialer{URL: "ws://" + g.address, Token: l.token}.Dial(l.ctx)
+	socket, err := g.dial()
 	if err != nil {
 		return nil, err
 	}
 	defer socket.Close()
-	bySocket := func(value int) error {
-		var result agentResult
-		payload, err := socket.Call(l.ctx, "agent", map[string]string{"message": first.order(value), "sessionKey": newSessionKey(), "idempotencyKey": rand.Text()})
-		return cmp.Or(err, json.Unmarshal(payload, &result), result.check(value))
-	}
+	bySocket := func(value int) error { return g.turnOver(socket, newSessionKey(), first, value) }
 	byCommand := func(value int) error {
 		var result agentResult
-		return cmp.Or(l.cli(g.state, &result, "agent", "--session", newSessionKey(), "--message", first.order(value)), result.check(value))
+		return cmp.Or(l.cli(g.state, &result, "agent", "--session", newSessionKey(), "--message", first.order(value)), expect(result.text(), replyTo(value)))
 	}
 	return medianOfEach(3*l.commands, g.turn, bySocket, byCommand)
 }

@@ -23,6 +23,9 @@ func (p testPlugin) answer(value int) string {
 	return fmt.Sprintf("revision %d: %d", p.revision, value*(p.number+2))
 }
 
+// reply is how a turn that ordered the tool must end.
+func (p testPlugin) reply(value int) string { return "Result: " + p.answer(value) }
+
 // order makes the scripted model call the tool.
 func (p testPlugin) order(value int) string {
 	return fmt.Sprintf(`call %s {"value":%d}`, p.tool(), value)

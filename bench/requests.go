@@ -1,26 +1,29 @@
 package main
 
 import (
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 
+	"github.com/chela-gateway/chela/internal/wire"
 	"github.com/chela-gateway/chela/plugin"
 )
 
 func (g *gateway) post(path, body string, header http.Header, result any) error {
-	data, _, err := g.exchange(path, body, header)
+	data, _, err := g.send(http.MethodPost, path, body, header)
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(data, result)
 }
 
-// exchange posts JSON, and returns the body and the header of an answer that is no failure.
-func (g *gateway) exchange(path, body string, header http.Header) ([]byte, http.Header, error) {
-	request, err := http.NewRequestWithContext(g.lab.ctx, http.MethodPost, "http://"+g.address+path, strings.NewReader(body))
+// send returns the body and the header of an answer that is no failure.
+func (g *gateway) send(method, path, body string, header http.Header) ([]byte, http.Header, error) {
+	request, err := http.NewRequestWithContext(g.lab.ctx, method, "http://"+g.address+path, strings.NewReader(body))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -39,7 +42,7 @@ func (g *gateway) exchange(path, body string, header http.Header) ([]byte, http.
 		return nil, nil, err
 	}
 	if response.StatusCode != http.StatusOK {
-		return nil, nil, fmt.Errorf("POST %s: %s: %.500s", path, response.Status, data)
+		return nil, nil, fmt.Errorf("%s %s: %s: %.500s", method, path, response.Status, data)
 	}
 	return data, response.Header, nil
 }
@@ -81,4 +84,22 @@ func (g *gateway) turn(value int) error {
 var first testPlugin
 
 // replyTo is how a turn that ordered the first plugin's tool must end.
-func replyTo(value int) string { return "Result: " + first.answer(value) }
+func replyTo(value int) string { return first.reply(value) }
+
+func (g *gateway) dial() (*wire.Client, error) {
+	return wire.Dialer{URL: "ws://" + g.address, Token: g.lab.token}.Dial(g.lab.ctx)
+}
+
+// agentResult is the answer of the "agent" method, and of the command.
+type agentResult struct {
+	Result struct{ Payloads [1]struct{ Text string } }
+}
+
+func (r *agentResult) text() string { return r.Result.Payloads[0].Text }
+
+// turnOver is [gateway.turn] through the WebSocket.
+func (g *gateway) turnOver(socket *wire.Client, sessionKey string, p testPlugin, value int) error {
+	var result agentResult
+	payload, err := socket.Call(g.lab.ctx, "agent", map[string]string{"message": p.order(value), "sessionKey": sessionKey, "idempotencyKey": rand.Text()})
+	return cmp.Or(err, json.Unmarshal(payload, &result), expect(result.text(), p.reply(value)))
+}

@@ -64,12 +64,15 @@ type API struct {
 	Started    time.Time
 
 	Settings atomic.Pointer[Settings]
+
+	// Each has its own, so that the holder of a scoped token cannot shut out the owner's scripts.
+	invocations, mcpCalls capacity
 }
 
 // Handler returns the routes. All but the health checks need the token.
 func (a *API) Handler() http.Handler {
 	private := http.NewServeMux()
-	private.HandleFunc("POST /tools/invoke", a.invoke)
+	private.HandleFunc("POST /tools/invoke", a.invocations.limit(a.invoke))
 	private.HandleFunc("POST /v1/chat/completions", a.whenOpenAI(a.completions))
 	private.HandleFunc("GET /v1/models", a.whenOpenAI(a.models))
 	private.HandleFunc("GET /v1/models/{model...}", a.whenOpenAI(a.model))

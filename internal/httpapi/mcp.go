@@ -40,7 +40,7 @@ func (a *API) serveMCP(w http.ResponseWriter, r *http.Request) {
 	case token == nil && strings.EqualFold(r.Header.Get("Upgrade"), MCPLines):
 		a.serveMCPLines(w, client)
 	default:
-		a.MCP.ServeHTTP(w, r, client)
+		a.mcpCalls.limit(func(w http.ResponseWriter, r *http.Request) { a.MCP.ServeHTTP(w, r, client) })(w, r)
 	}
 }
 

@@ -18,6 +18,14 @@ func (a *API) method(w http.ResponseWriter, r *http.Request) {
 	if _, isList := a.Table.Methods[name+".list"]; isList {
 		name += ".list"
 	}
+	call := func(w http.ResponseWriter, r *http.Request) { a.callMethod(w, r, name) }
+	if name == "tools.invoke" {
+		call = a.invocations.limit(call)
+	}
+	call(w, r)
+}
+
+func (a *API) callMethod(w http.ResponseWriter, r *http.Request, name string) {
 	// An HTTP client hears no events.
 	client := &api.Client{Scopes: []string{api.ScopeAdmin}, Channel: channel, Send: func(string, any) {}, Context: r.Context()}
 	params := json.RawMessage("{}")

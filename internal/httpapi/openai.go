@@ -125,8 +125,7 @@ func refuseTurn(w http.ResponseWriter, err error) {
 	if _, bad := errors.AsType[session.RequestError](err); bad {
 		writeError(w, http.StatusBadRequest, invalidRequest, err.Error())
 	} else if errors.Is(err, session.ErrBusy) {
-		w.Header().Set("Retry-After", "1")
-		writeError(w, http.StatusTooManyRequests, "rate_limited", err.Error())
+		refuseAsBusy(w, err.Error())
 	} else {
 		writeError(w, http.StatusInternalServerError, "server_error", err.Error())
 	}
