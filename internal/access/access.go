@@ -2,6 +2,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -25,6 +26,8 @@ type Rules struct {
 	Origins []string
 	// Proxies may say, in X-Forwarded-For, whom they speak for.
 	Proxies []netip.Prefix
+	// RequireTLS refuses plain HTTP from other machines, the proxies aside.
+	RequireTLS bool
 }
 
 // Guard checks requests.
@@ -63,12 +66,11 @@ func ParseProxies(written []string) (proxies []netip.Prefix, err error) {
 }
 
 // CheckSite refuses a request that another site's page made a browser send,
-// directly or by pointing its own name at this machine.
+// directly or by pointing its own name at this machine, and one that the network could read.
 func (g *Guard) CheckSite(r *http.Request) error {
 	rules := g.rules.Load()
-	name := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
-	if _, err := netip.ParseAddr(name); err != nil && !strings.EqualFold(name, "localhost") && !containsFold(rules.Hosts, name) {
-		return fmt.Errorf("the host name %q is not allowed; add it to gateway.allowedHosts", name)
+	if err := cmp.Or(checkEncrypted(r, rules), g.CheckHost(r.Host)); err != nil {
+		return err
 	}
 	origin := r.Header.Get("Origin")
 	if origin == "" || containsFold(rules.Origins, origin) {
@@ -76,6 +78,15 @@ func (g *Guard) CheckSite(r *http.Request) error {
 	}
 	if page, err := url.Parse(origin); err != nil || !strings.EqualFold(page.Host, r.Host) {
 		return fmt.Errorf("pages from %q are not allowed; add it to gateway.controlUi.allowedOrigins", origin)
+	}
+	return nil
+}
+
+// CheckHost refuses a name that the owner has not given the gateway.
+func (g *Guard) CheckHost(host string) error {
+	name := strings.TrimSuffix((&url.URL{Host: host}).Hostname(), ".")
+	if _, err := netip.ParseAddr(name); err != nil && !strings.EqualFold(name, "localhost") && !containsFold(g.rules.Load().Hosts, name) {
+		return fmt.Errorf("the host name %q is not allowed; add it to gateway.allowedHosts", name)
 	}
 	return nil
 }
@@ -135,6 +146,9 @@ func Bearer(r *http.Request) string {
 	}
 	return strings.TrimSpace(token)
 }
+
+// Sender is the address that a request is from.
+func (g *Guard) Sender(r *http.Request) netip.Addr { return sender(r, g.rules.Load().Proxies) }
 
 // sender walks back through the named proxies to the first address that is not one.
 func sender(r *http.Request, proxies []netip.Prefix) netip.Addr {

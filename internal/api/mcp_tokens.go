@@ -3,11 +3,10 @@ package api
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"fmt"
 	"strings"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/store"
@@ -53,11 +52,8 @@ func (t *MCPTokens) Find(token string) (*store.MCPToken, error) {
 	if !strings.HasPrefix(token, mcpTokenPrefix) {
 		return nil, nil
 	}
-	return t.Store.FindMCPToken(hashToken(token))
+	return t.Store.FindMCPToken(access.HashToken(token))
 }
-
-// hashToken needs no salt or stretching, as a token is too long to guess.
-func hashToken(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
 
 func normalTokenName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
@@ -77,7 +73,7 @@ func (t *MCPTokens) create(_ context.Context, _ Call, params store.MCPToken) (Ne
 		store.MCPToken{Name: name, AgentID: caller.AgentID, Tools: append([]string{}, params.Tools...), Created: time.Now().UTC()},
 		mcpTokenPrefix + rand.Text() + rand.Text(),
 	}
-	if added, err := t.Store.AddMCPToken(made.MCPToken, hashToken(made.Token)); err != nil {
+	if added, err := t.Store.AddMCPToken(made.MCPToken, access.HashToken(made.Token)); err != nil {
 		return NewMCPToken{}, err
 	} else if !added {
 		return NewMCPToken{}, invalid("there is a token named %s already; choose another name, or first run `chela mcp token revoke %[1]s`", name)

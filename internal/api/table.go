@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/host"
+	"github.com/chela-gateway/chela/internal/node"
 	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/plugin"
@@ -44,6 +45,8 @@ type Client struct {
 	Send func(event string, payload any)
 	// Context ends with the connection.
 	Context context.Context
+	// Node is nil for an operator.
+	Node *node.Link
 }
 
 // A Call is one request.

@@ -42,6 +42,7 @@ import (
 	"github.com/chela-gateway/chela/internal/js"
 	"github.com/chela-gateway/chela/internal/llm"
 	"github.com/chela-gateway/chela/internal/mcpserver"
+	"github.com/chela-gateway/chela/internal/node"
 	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/store"
@@ -104,6 +105,7 @@ type gateway struct {
 	skills     *skills.Library
 	inbox      *session.Inbox
 	automation automation
+	nodes      node.Hub
 	adminHooks atomic.Pointer[adminHooks]
 	voice      atomic.Pointer[voice]
 	mcp        mcpserver.Server
@@ -137,9 +139,13 @@ func open(options Options, serving bool) (_ *gateway, err error) {
 		err = g.config.Watch()
 	}
 	if err == nil {
+		err = g.nodes.Load()
+	}
+	if err == nil {
 		err = g.config.Load()
 	}
 	if err == nil && serving {
+		g.nodes.ExpireWork()
 		err = g.automation.start()
 	}
 	if err != nil {
@@ -179,7 +185,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.host, err = host.New(host.Options{
 		Home:     state,
 		Formats:  []host.Format{process.Format{}, microclaw.Format{}, openclaw.New(scripts), oneclaw.New(scripts, g.google), bundle.Format{}},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &g.automation.tool, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, partTools, &g.authoring},
+		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &g.automation.tool, node.Tool{Hub: &g.nodes}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, partTools, &g.authoring},
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{
@@ -229,7 +235,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	for _, part := range []api.Methods{
 		(&api.Parts{Host: g.host, Sessions: g.sessions}).Methods(),
 		(&api.Skills{Library: g.skills, Sessions: g.sessions, Audit: g.audit}).Methods(),
-		mcpTokens.Methods(),
+		mcpTokens.Methods(), g.assembleNodes(chat),
 		g.methods(), api.UsageMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
 	} {
@@ -238,7 +244,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	g.desk.Announce = g.announcer(oversight)
 
 	table := &api.Table{Methods: methods, Host: g.host, Redactor: &g.redactor, OnCall: oversight.Notice}
-	g.socket = &wire.Server{Table: table, Guard: g.guard, BeforeCall: g.config.Settle, Started: g.started}
+	g.socket = &wire.Server{Table: table, Guard: g.guard, Nodes: &g.nodes, BeforeCall: g.config.Settle, Started: g.started}
 	g.http = &httpapi.API{Table: table, Guard: g.guard, Host: g.host, Sessions: g.sessions, Tools: tools, WebSocket: g.socket, Inbound: &g.automation.inbound, BeforeCall: g.config.Settle, Started: g.started}
 	g.http.MCP, g.http.MCPTokens = &g.mcp, mcpTokens
 	g.server = &http.Server{
@@ -273,6 +279,7 @@ func (g *gateway) close(reason string) error {
 	g.sessions.Close(working)
 	g.socket.Close(leaving, reason)
 	<-httpDone
+	g.nodes.Close()
 	g.mcp.Close(leaving)
 	g.adminHooks.Load().drain(leaving)
 	g.host.Close()

@@ -39,6 +39,7 @@ func (g *gateway) notify(source, title, body string) {
 	}
 	g.log.Info("notification", "source", source, "title", notice.Title, "text", notice.Text)
 	notice.SendTo(g.socket.Clients())
+	g.nodes.Notify(strings.TrimSpace("["+source+"] "+notice.Title), notice.Text)
 	if chat := g.ownersChat.Load(); chat != nil && chat.Channel != "" && g.port != nil {
 		go func() {
 			if err := g.host.Send(context.Background(), strings.TrimSpace(chat.Channel), strings.TrimSpace(fmt.Sprint(chat.To)), notice.String()); err != nil {

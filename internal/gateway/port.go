@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -41,6 +42,8 @@ type port struct {
 	state   home.Dir
 	contact Contact
 	log     *slog.Logger
+	// exposure applies to the connections that come from now on.
+	exposure atomic.Pointer[exposure]
 
 	mu       sync.Mutex
 	wanted   netip.AddrPort
@@ -48,14 +51,14 @@ type port struct {
 }
 
 // prepare binds a new address, and returns what switches over to it. A nil port does nothing.
-func (p *port) prepare(address netip.AddrPort) (switchOver func(), err error) {
+func (p *port) prepare(address netip.AddrPort, exposed *exposure) (switchOver func(), err error) {
 	if p == nil {
 		return func() {}, nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if address == p.wanted {
-		return func() {}, nil
+		return func() { p.exposure.Store(exposed) }, nil
 	}
 	if p.listener != nil && address.Port() == p.wanted.Port() && address.Port() != 0 {
 		return nil, fmt.Errorf("to change gateway.bind and keep the port, %w", config.ErrNeedsRestart)
@@ -65,7 +68,10 @@ func (p *port) prepare(address netip.AddrPort) (switchOver func(), err error) {
 		return nil, portError{fmt.Errorf("cannot listen on %s (%w); stop what is using port %d, or choose another with --port or gateway.port",
 			address, failure.Err, address.Port())}
 	}
-	return func() { p.serve(address, listener) }, err
+	return func() {
+		p.exposure.Store(exposed)
+		p.serve(address, listener)
+	}, err
 }
 
 // portError is a fault of the machine, rather than of the config file.
@@ -76,7 +82,7 @@ func (p *port) serve(address netip.AddrPort, listener net.Listener) {
 	old := p.listener
 	p.wanted, p.listener = address, listener
 	p.mu.Unlock()
-	go func() { _ = p.server.Serve(listener) }() // It ends when the listener is closed.
+	go func() { _ = p.server.Serve(p.sort(listener)) }() // It ends when the listener is closed.
 
 	contact := p.contact
 	contact.Address = p.address().String()

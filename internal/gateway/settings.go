@@ -90,8 +90,11 @@ type serverSettings struct {
 		Mode  string `json:"mode"`
 		Token string `json:"token"`
 	} `json:"auth"`
-	AllowedHosts   []string `json:"allowedHosts"`
-	TrustedProxies []string `json:"trustedProxies"`
+	TLS            tlsSettings  `json:"tls"`
+	PublicURL      string       `json:"publicUrl"`
+	Nodes          nodeSettings `json:"nodes"`
+	AllowedHosts   []string     `json:"allowedHosts"`
+	TrustedProxies []string     `json:"trustedProxies"`
 	ControlUI      struct {
 		AllowedOrigins []string `json:"allowedOrigins"`
 	} `json:"controlUi"`
@@ -119,7 +122,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	channels, channelsErr := session.ReadChannels(settings.Channels)
 	global := policy.Level{Key: "tools", Rules: settings.Tools.Rules}
 	if err := errors.Join(rosterErr, addressErr, rulesErr, channelsErr, global.Validate(), settings.Tools.validate(), settings.Models.Validate(),
-		settings.Messages.TTS.Validate(), g.checkStore(settings.Store), settings.Notifications.validate(), loaded.Unset.Under("tools"), loaded.Unset.Under("agents")); err != nil {
+		settings.Messages.TTS.Validate(), g.checkStore(settings.Store), settings.Notifications.validate(), settings.Gateway.Nodes.validate(), loaded.Unset.Under("tools"), loaded.Unset.Under("agents")); err != nil {
 		return nil, err
 	}
 	for _, agent := range roster.Agents {
@@ -142,7 +145,11 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 		Roster: roster, Channels: channels, ControlChats: controlChats,
 		Models: llm.NewRouter(settings.Models, g.vault.Getenv, g.host.Provider),
 	}
-	listen, err := g.port.prepare(address)
+	exposed, err := settings.Gateway.expose(g.options.Home, address.Addr(), rules, g.port != nil)
+	if err != nil {
+		return nil, err
+	}
+	listen, err := g.port.prepare(address, exposed)
 	if err != nil {
 		return nil, err
 	}
@@ -156,6 +163,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 		}
 		g.guard.Configure(rules)
 		g.socket.DropStale()
+		g.socket.NodePing.Store(int64(secondsOr(settings.Gateway.Nodes.PingSeconds, defaultNodePing)))
 		g.http.Settings.Store(&settings.Gateway.Settings)
 		g.ownersChat.Store(&settings.Notifications)
 		g.voice.Store(g.newVoice(loaded))

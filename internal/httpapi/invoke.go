@@ -11,7 +11,7 @@ import (
 )
 
 // closedByDefault change the machine, and a token that was handed to a script should not reach them by accident.
-var closedByDefault = []string{"write", "edit", "exec", "install_plugin", "remove_plugin", "cron"}
+var closedByDefault = []string{"write", "edit", "exec", "install_plugin", "remove_plugin", "cron", "nodes"}
 
 var statusOf = map[host.Stage]int{
 	host.StageLookup:    http.StatusNotFound,

@@ -2,12 +2,14 @@ package wire
 
 import (
 	"context"
+	"crypto/ed25519"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"runtime"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -26,12 +28,26 @@ type Dialer struct {
 	Transport http.RoundTripper
 	// OnEvent hears of each event, in order. If it is set, tool events are asked for.
 	OnEvent func(name string, payload json.RawMessage)
+	// Node, if set, logs in as that, in place of an operator.
+	Node *NodeLogin
 }
 
-// Client is a connection to a gateway, as an operator.
+// A NodeLogin is who a node is, and what it offers.
+type NodeLogin struct {
+	Key            ed25519.PrivateKey
+	Name, Platform string
+	Caps, Commands []string
+	Code, Token    string
+}
+
+// Client is a connection to a gateway.
 type Client struct {
-	ws      *websocket.Conn
-	onEvent func(string, json.RawMessage)
+	// DeviceToken is set if the gateway gave a node a new one.
+	DeviceToken string
+
+	challenged chan challenge
+	ws         *websocket.Conn
+	onEvent    func(string, json.RawMessage)
 
 	gone chan struct{}
 	why  error
@@ -52,21 +68,63 @@ func (d Dialer) Dial(ctx context.Context) (*Client, error) {
 		return nil, fmt.Errorf("connect to the gateway at %s: %w", d.URL, err)
 	}
 	ws.SetReadLimit(maxAnswer)
-	c := &Client{ws: ws, onEvent: d.OnEvent, gone: make(chan struct{}), waiting: map[string]chan inbound{}}
+	c := &Client{ws: ws, onEvent: d.OnEvent, challenged: make(chan challenge, 1), gone: make(chan struct{}), waiting: map[string]chan inbound{}}
 	go c.read()
 
-	params := connectParams{MinProtocol: Protocol, MaxProtocol: Protocol, Role: "operator", Scopes: []string{api.ScopeAdmin}}
-	params.Client.ID, params.Client.Mode, params.Client.Version, params.Client.Platform = "cli", "cli", version.Number, runtime.GOOS
-	params.Auth.Token = d.Token
-	if d.OnEvent != nil {
-		params.Caps = []string{capToolEvents}
+	login := c.loginAsOperator
+	if d.Node != nil {
+		login = c.loginAsNode
 	}
-	if _, err := c.Call(ctx, api.Connect, params); err != nil {
+	if err := login(ctx, d); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
+
+func (c *Client) loginAsOperator(ctx context.Context, d Dialer) error {
+	params := connectParams{MinProtocol: Protocol, MaxProtocol: Protocol, Role: roleOperator, Scopes: []string{api.ScopeAdmin}}
+	params.Client.ID, params.Client.Mode, params.Client.Version, params.Client.Platform = "cli", "cli", version.Number, runtime.GOOS
+	params.Auth.Token = d.Token
+	if d.OnEvent != nil {
+		params.Caps = []string{capToolEvents}
+	}
+	_, err := c.Call(ctx, api.Connect, params)
+	return err
+}
+
+func (c *Client) loginAsNode(ctx context.Context, d Dialer) error {
+	params := connectParams{MinProtocol: Protocol, MaxProtocol: Protocol, Role: roleNode, Scopes: []string{}, Caps: d.Node.Caps, Commands: d.Node.Commands}
+	params.Client.ID, params.Client.Mode, params.Client.Version = "node-host", roleNode, version.Number
+	params.Client.DisplayName, params.Client.Platform = d.Node.Name, d.Node.Platform
+	params.Auth.DeviceToken, params.Auth.BootstrapToken = d.Node.Token, d.Node.Code
+	select {
+	case asked := <-c.challenged:
+		params.Device = params.claims().Sign(d.Node.Key, asked.Nonce, asked.Time)
+	case <-c.gone:
+		return fmt.Errorf("the gateway hung up: %w", c.why)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	payload, err := c.Call(ctx, api.Connect, params)
+	if err != nil {
+		return err
+	}
+	var hello struct {
+		Auth   struct{ DeviceToken string }
+		Policy policy
+	}
+	if err := json.Unmarshal(payload, &hello); err != nil {
+		return err
+	}
+	if c.DeviceToken = hello.Auth.DeviceToken; hello.Policy.PingMS > 0 {
+		go keepAlive(c.ws, time.Duration(hello.Policy.PingMS)*time.Millisecond, c.gone)
+	}
+	return nil
+}
+
+// Gone is closed when the connection has ended.
+func (c *Client) Gone() <-chan struct{} { return c.gone }
 
 // Connected reports whether the gateway is still there.
 func (c *Client) Connected() bool {
@@ -96,7 +154,9 @@ func (c *Client) read() {
 			c.why = err
 			return
 		}
-		if in.Type == "event" && c.onEvent != nil {
+		if asked := (challenge{}); in.Event == challengeEvent && json.Unmarshal(in.Payload, &asked) == nil && len(c.challenged) == 0 {
+			c.challenged <- asked
+		} else if in.Type == "event" && c.onEvent != nil {
 			c.onEvent(in.Event, in.Payload)
 		}
 		c.mu.Lock()

@@ -26,6 +26,7 @@ type conn struct {
 	cancel context.CancelFunc
 	token  string
 	client *api.Client
+	isNode bool
 
 	// busy counts the running requests and the writer, for a shutdown to wait on.
 	busy sync.WaitGroup
@@ -41,6 +42,10 @@ type conn struct {
 
 func (c *conn) serve() {
 	defer context.AfterFunc(c.ctx, func() { _ = c.ws.CloseNow() })()
+	if c.isNode {
+		defer c.client.Node.Leave()
+		go keepAlive(c.ws, time.Duration(c.server.NodePing.Load()), c.ctx.Done())
+	}
 	var tick func()
 	tick = func() {
 		if c.ctx.Err() == nil {
@@ -153,7 +158,7 @@ func (c *conn) write() {
 			return
 		}
 		for _, data := range batch {
-			if c.ws.Write(context.Background(), websocket.MessageText, data) != nil {
+			if writeMessage(context.Background(), c.ws, data) != nil {
 				c.cancel()
 			}
 			c.mu.Lock()

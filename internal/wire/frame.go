@@ -2,8 +2,10 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/json"
 
+	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -11,6 +13,9 @@ import (
 const Protocol = 4
 
 const (
+	// A node's part of the protocol was the same one version ago.
+	oldestNodeProtocol = 3
+
 	// maxBeforeLogin and maxPayload bound a frame from a client.
 	maxBeforeLogin = 64 << 10
 	maxPayload     = 25 << 20
@@ -49,21 +54,53 @@ func response(id string, payload any, failure *plugin.MethodError) outbound {
 	return out
 }
 
+const (
+	challengeEvent = "connect.challenge"
+	roleOperator   = "operator"
+	roleNode       = "node"
+)
+
+type challenge struct {
+	Nonce string `json:"nonce"`
+	Time  int64  `json:"ts"`
+}
+
 type connectParams struct {
 	MinProtocol int `json:"minProtocol"`
 	MaxProtocol int `json:"maxProtocol"`
 	Client      struct {
-		ID       string `json:"id"`
-		Version  string `json:"version"`
-		Platform string `json:"platform"`
-		Mode     string `json:"mode"`
+		ID           string `json:"id"`
+		Version      string `json:"version"`
+		Platform     string `json:"platform"`
+		Mode         string `json:"mode"`
+		DisplayName  string `json:"displayName,omitempty"`
+		DeviceFamily string `json:"deviceFamily,omitempty"`
 	} `json:"client"`
-	Role   string   `json:"role"`
-	Scopes []string `json:"scopes"`
-	Caps   []string `json:"caps"`
-	Auth   struct {
-		Token string `json:"token"`
+	Role     string   `json:"role"`
+	Scopes   []string `json:"scopes"`
+	Caps     []string `json:"caps"`
+	Commands []string `json:"commands,omitempty"`
+	Auth     struct {
+		Token          string `json:"token,omitempty"`
+		DeviceToken    string `json:"deviceToken,omitempty"`
+		BootstrapToken string `json:"bootstrapToken,omitempty"`
 	} `json:"auth"`
+	Device *access.Device `json:"device,omitempty"`
+}
+
+func (p connectParams) claims() access.Claims {
+	return access.Claims{
+		ClientID: p.Client.ID, Mode: p.Client.Mode, Role: p.Role, Scopes: p.Scopes,
+		Token: cmp.Or(p.Auth.Token, p.Auth.DeviceToken, p.Auth.BootstrapToken), Platform: p.Client.Platform, Family: p.Client.DeviceFamily,
+	}
+}
+
+// policy tells a client the limits and the pace of its connection.
+type policy struct {
+	MaxPayload  int   `json:"maxPayload"`
+	MaxBuffered int   `json:"maxBufferedBytes"`
+	TickMS      int64 `json:"tickIntervalMs"`
+	PingMS      int64 `json:"pingIntervalMs"`
 }
 
 const capToolEvents = "tool-events"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/node"
 	"github.com/chela-gateway/chela/internal/version"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -21,7 +22,7 @@ const handshakeTimeout = 10 * time.Second
 
 var events = []string{
 	api.NotificationEvent, api.CronEvent,
-	"connect.challenge", "agent", "chat", "tick", "shutdown",
+	challengeEvent, "agent", "chat", "tick", "shutdown",
 	api.ApprovalRequested, api.ApprovalResolved, api.ProgressEvent, api.TerminalRead, api.TerminalWrite,
 }
 
@@ -29,59 +30,70 @@ type object = map[string]any
 
 // refusal is a failed handshake.
 type refusal struct {
-	code    websocket.StatusCode
-	message string
-	details object
+	closeCode     websocket.StatusCode
+	code, message string
+	details       object
 }
 
-// handshake challenges the client and checks its "connect". It returns the answer to send.
-func (c *conn) handshake(r *http.Request) (hello outbound, ok bool) {
+func refuse(message string, details object) *refusal {
+	return &refusal{websocket.StatusPolicyViolation, api.CodeInvalid, message, details}
+}
+
+// handshake challenges the client, checks its "connect" and answers that.
+func (c *conn) handshake(r *http.Request) (ok bool) {
 	ctx, cancel := context.WithTimeout(c.ctx, handshakeTimeout)
 	defer cancel()
 	c.ws.SetReadLimit(maxBeforeLogin)
-	challenge := outbound{Type: "event", Event: "connect.challenge", Payload: object{"nonce": rand.Text(), "ts": time.Now().UnixMilli()}}
-	if writeFrame(ctx, c.ws, challenge) != nil {
-		return hello, false
+	asked := challenge{Nonce: rand.Text(), Time: time.Now().UnixMilli()}
+	if writeFrame(ctx, c.ws, outbound{Type: "event", Event: challengeEvent, Payload: asked}) != nil {
+		return false
 	}
 	_, data, err := c.ws.Read(ctx)
 	if err != nil {
-		return hello, false
+		return false
 	}
 	var request inbound
-	var params connectParams
-	refused := &refusal{code: websocket.StatusPolicyViolation, message: "the first frame must be a connect request"}
+	refused := refuse("the first frame must be a connect request", nil)
 	if json.Unmarshal(data, &request) == nil && request.Type == "req" && request.Method == api.Connect {
-		refused = c.login(r, request.Params, &params)
+		refused = c.login(r, request, asked.Nonce)
 	}
 	if refused != nil {
-		failure := &plugin.MethodError{Code: api.CodeInvalid, Message: refused.message}
+		failure := &plugin.MethodError{Code: refused.code, Message: refused.message}
 		if refused.details != nil {
 			failure.Details = refused.details
 		}
 		if writeFrame(ctx, c.ws, response(request.ID, nil, failure)) == nil {
-			_ = c.ws.Close(refused.code, "connect refused")
+			_ = c.ws.Close(refused.closeCode, "connect refused")
 		}
-		return hello, false
+		return false
 	}
 	c.ws.SetReadLimit(maxPayload)
-	c.welcome(params)
-	return response(request.ID, c.hello(), nil), true
+	return true
 }
 
-func (c *conn) login(r *http.Request, raw json.RawMessage, params *connectParams) *refusal {
-	if err := json.Unmarshal(raw, params); err != nil {
-		return &refusal{code: websocket.StatusPolicyViolation, message: "invalid connect params: " + api.DescribeJSONError(err)}
+func (c *conn) login(r *http.Request, request inbound, nonce string) *refusal {
+	var params connectParams
+	if err := json.Unmarshal(request.Params, &params); err != nil {
+		return refuse("invalid connect params: "+api.DescribeJSONError(err), nil)
 	}
-	if params.MinProtocol > Protocol || params.MaxProtocol < Protocol {
-		return &refusal{websocket.StatusProtocolError, "protocol mismatch", object{"code": "PROTOCOL_MISMATCH", "expectedProtocol": Protocol}}
+	oldest := Protocol
+	if params.Role == roleNode {
+		oldest = oldestNodeProtocol
 	}
-	c.server.BeforeCall()
+	if params.MinProtocol > Protocol || params.MaxProtocol < oldest {
+		return &refusal{websocket.StatusProtocolError, api.CodeInvalid, "protocol mismatch", object{"code": "PROTOCOL_MISMATCH", "expectedProtocol": Protocol}}
+	}
+	if c.server.BeforeCall(); params.Role == roleNode {
+		return c.joinAsNode(r, request.ID, nonce, params)
+	}
 	if refused := c.server.Guard.Login(r, params.Auth.Token); refused != nil {
-		return &refusal{websocket.StatusPolicyViolation, refused.Error(), loginDetails(refused)}
+		return refuse(refused.Error(), loginDetails(refused))
 	}
-	if cmp.Or(params.Role, "operator") != "operator" {
-		return &refusal{code: websocket.StatusPolicyViolation, message: "only the role operator is supported"}
+	if cmp.Or(params.Role, roleOperator) != roleOperator {
+		return refuse("role must be operator or node", nil)
 	}
+	c.welcome(params)
+	c.greet(request.ID, object{"method": "token", "role": roleOperator, "scopes": c.client.Scopes})
 	return nil
 }
 
@@ -108,18 +120,31 @@ func (c *conn) welcome(params connectParams) {
 	c.client = &api.Client{Scopes: params.Scopes, Channel: channel, ToolEvents: slices.Contains(params.Caps, capToolEvents), Send: c.sendEvent, Context: c.ctx}
 }
 
-func (c *conn) hello() object {
+// greet answers the "connect", in one step with joining those who hear events.
+func (c *conn) greet(id string, auth object) {
+	hello := response(id, c.hello(auth), nil)
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.server.conns[c] = true
+	c.send(hello)
+}
+
+func (c *conn) hello(auth object) object {
+	features := object{"methods": []string{node.ResultMethod, "node.pending.drain"}, "events": []string{"tick", "shutdown", node.RequestEvent, node.CancelEvent}}
+	if !c.isNode {
+		features = object{"methods": c.server.Table.Names(), "events": slices.Concat(events, api.NodeEvents)}
+	}
 	return object{
 		"type":     "hello-ok",
 		"protocol": Protocol,
 		"server":   object{"version": version.Number, "connId": rand.Text()},
-		"features": object{"methods": c.server.Table.Names(), "events": events},
+		"features": features,
 		"snapshot": object{
 			"presence": []object{}, "health": object{"ok": true}, "stateVersion": object{"presence": 0, "health": 0},
 			"uptimeMs": time.Since(c.server.Started).Milliseconds(), "authMode": "token",
 		},
-		"auth":   object{"method": "token", "role": "operator", "scopes": c.client.Scopes},
-		"policy": object{"maxPayload": maxPayload, "maxBufferedBytes": maxBuffered, "tickIntervalMs": tickInterval.Milliseconds()},
+		"auth":   auth,
+		"policy": policy{maxPayload, maxBuffered, tickInterval.Milliseconds(), time.Duration(c.server.NodePing.Load()).Milliseconds()},
 	}
 }
 
@@ -128,5 +153,5 @@ func writeFrame(ctx context.Context, ws *websocket.Conn, out outbound) error {
 	if err != nil {
 		return err
 	}
-	return ws.Write(ctx, websocket.MessageText, data)
+	return writeMessage(ctx, ws, data)
 }

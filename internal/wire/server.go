@@ -5,12 +5,14 @@ import (
 	"maps"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/node"
 )
 
 const (
@@ -23,6 +25,9 @@ const (
 type Server struct {
 	Table *api.Table
 	Guard *access.Guard
+	Nodes *node.Hub
+	// NodePing is the time between pings, for the nodes that connect from now on.
+	NodePing atomic.Int64
 	// BeforeCall runs ahead of each request.
 	BeforeCall func()
 	Started    time.Time
@@ -56,13 +61,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return // Accept has answered.
 	}
 	defer c.ws.CloseNow() //nolint:errcheck // It may be closed already.
-	hello, ok := c.handshake(r)
-	loggedIn()
-	if ok {
-		s.mu.Lock()
-		s.conns[c] = true
-		c.send(hello)
-		s.mu.Unlock()
+	ok := c.handshake(r)
+	if loggedIn(); ok {
 		c.serve()
 	}
 }
@@ -94,7 +94,7 @@ func (s *Server) DropStale() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for c, loggedIn := range s.conns {
-		if loggedIn && !s.Guard.StillValid(c.token) {
+		if loggedIn && !c.isNode && !s.Guard.StillValid(c.token) {
 			c.cancel()
 		}
 	}

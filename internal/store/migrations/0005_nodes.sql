@@ -1,0 +1,21 @@
+CREATE TABLE nodes (
+    id TEXT PRIMARY KEY,
+    body TEXT NOT NULL
+);
+
+CREATE TABLE node_codes (
+    hash TEXT PRIMARY KEY,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE node_work (
+    id TEXT PRIMARY KEY,
+    node_id TEXT NOT NULL,
+    is_open BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    payload TEXT NOT NULL
+);
+
+CREATE INDEX node_work_open ON node_work (is_open, node_id);
