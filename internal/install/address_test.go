@@ -13,7 +13,7 @@ import (
 
 var addresses = map[string]string{
 	"github:acme/tools":                                 "git https://github.com/acme/tools  .",
-	" github:acme/tools.git/a/b#v1.2 ":                  "git https://github.com/acme/tools v1.2 a/b",
+	"github:acme/tools.git/a/b#v1.2":                    "git https://github.com/acme/tools v1.2 a/b",
 	"https://github.com/acme/tools/":                    "git https://github.com/acme/tools  .",
 	"https://github.com/acme/tools/tree/main/a%20b?x=1": "git https://github.com/acme/tools main a b",
 	"https://github.com/acme/tools/blob/v2/a/SKILL.md":  "git https://github.com/acme/tools v2 a",
@@ -29,7 +29,7 @@ var addresses = map[string]string{
 	"http://git.example/a":                              "is not an https address",
 	"git://git.example/a":                               "is not an https address",
 	"ssh://-option/a":                                   "is not an https address",
-	"ext::x://y":                                     "is not an https address",
+	"ext::x://y":                                        "is not an https address",
 	"https://someone:hunter2@git.example/a":             "has credentials",
 	"https://hunter2@git.example/a.zip":                 "has credentials",
 	"marketplace:../a":                                  "is not a plugin's name",
@@ -37,7 +37,7 @@ var addresses = map[string]string{
 
 func TestAddresses(t *testing.T) {
 	for typed, want := range addresses {
-		source, err := ParseSource(typed)
+		source, err := ParseSource(" " + typed + "\n")
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = fmt.Sprint(source.Kind, " ", source.URL, " ", source.Ref, " ", source.Folder)

@@ -48,7 +48,7 @@ type Source struct {
 
 // ParseSource reads what a person typed. What exists on disk wins over a package of that name, unless "npm:" comes first.
 func ParseSource(typed string) (Source, error) {
-	if strings.HasPrefix(typed, "npm:") || strings.HasPrefix(typed, marketplacePrefix) || isAddress(strings.TrimSpace(typed)) {
+	if trimmed := strings.TrimSpace(typed); strings.HasPrefix(trimmed, "npm:") || strings.HasPrefix(trimmed, marketplacePrefix) || isAddress(trimmed) {
 		return ParseRemote(typed)
 	}
 	path, err := home.Resolve(".", typed)

@@ -147,9 +147,10 @@ func (proc *process) register(ctx context.Context, hello Hello) (*Registration, 
 		return nil, err
 	}
 	var spoken struct{ Protocol int }
-	switch _ = json.Unmarshal(answer, &spoken); {
-	case spoken.Protocol == hello.Protocol:
-	case spoken.Protocol == 0:
+	_ = json.Unmarshal(answer, &spoken) // What is no number counts as none.
+	switch spoken.Protocol {
+	case hello.Protocol:
+	case 0:
 		return nil, fmt.Errorf(`its answer to "register" names no version of the plugin protocol; add "protocol": %d`, hello.Protocol)
 	default:
 		return nil, fmt.Errorf("it speaks version %d of the plugin protocol, and this Chela speaks version %d; update whichever is older", spoken.Protocol, hello.Protocol)
