@@ -13,6 +13,9 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+
+	"github.com/chela-gateway/chela/conformance/published"
+	"github.com/chela-gateway/chela/internal/netns"
 )
 
 type options struct {
@@ -64,15 +67,15 @@ func run(ctx context.Context, o options) error {
 		}
 	}
 	for _, s := range subjects {
-		if err := download(ctx, s, o.downloads); err != nil {
+		if err := published.Download(ctx, s.Source, o.downloads); err != nil {
 			return err
 		}
 	}
-	return runInNamespace(ctx, append(os.Args[1:], "-offline", "-binary", o.binary, "-downloads", o.downloads))
+	return netns.Rerun(ctx, append(os.Args[1:], "-offline", "-binary", o.binary, "-downloads", o.downloads))
 }
 
 func runOffline(ctx context.Context, o options, subjects []subject) error {
-	if err := requireOnlyLoopback(); err != nil {
+	if err := netns.RequireOnlyLoopback(); err != nil {
 		return err
 	}
 	var outcomes []outcome

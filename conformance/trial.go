@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/chela-gateway/chela/conformance/published"
 )
 
 const trialLimit = 2 * time.Minute
@@ -51,10 +52,9 @@ func (s status) names(key string) (names []string) {
 
 func try(ctx context.Context, o options, s subject) outcome {
 	result := outcome{subject: s}
-	folder := s.folder(o.downloads)
-	if _, err := os.Stat(folder); err != nil {
-		cause, _ := os.ReadFile(folder + failureSuffix)
-		result.notDownloaded, result.failure = true, string(cause)
+	folder, err := published.Find(s.Source, o.downloads)
+	if err != nil {
+		result.notDownloaded, result.failure = true, err.Error()
 		return result
 	}
 	ctx, cancel := context.WithTimeout(ctx, trialLimit)
@@ -66,7 +66,7 @@ func try(ctx context.Context, o options, s subject) outcome {
 	}
 	defer at.close()
 	if err == nil {
-		err = result.observe(at)
+		err = result.observe(at, folder)
 	}
 	if err != nil {
 		result.failure = err.Error()
@@ -75,12 +75,12 @@ func try(ctx context.Context, o options, s subject) outcome {
 	return result
 }
 
-func (o *outcome) observe(at *site) error {
+func (o *outcome) observe(at *site, folder string) error {
 	var installed, loaded, used status
 	if err := at.configure(object{}); err != nil {
 		return err
 	}
-	if err := at.decode(&installed, "plugins", "install", o.folder(at.downloads), "--yes"); err != nil && installed.text("id") == "" {
+	if err := at.decode(&installed, "plugins", "install", folder, "--yes"); err != nil && installed.text("id") == "" {
 		return err
 	}
 	id := installed.text("id")

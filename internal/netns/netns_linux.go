@@ -1,4 +1,5 @@
-package main
+// Package netns puts a development tool where strangers' code has no network but loopback.
+package netns
 
 import (
 	"context"
@@ -14,8 +15,8 @@ import (
 
 const self = "/proc/self/exe"
 
-// runInNamespace runs this program again, as the same user, in a user and a network namespace of its own.
-func runInNamespace(ctx context.Context, args []string) error {
+// Rerun runs this program again, as the same user, in a user and a network namespace of its own.
+func Rerun(ctx context.Context, args []string) error {
 	same := func(id int) []syscall.SysProcIDMap {
 		return []syscall.SysProcIDMap{{ContainerID: id, HostID: id, Size: 1}}
 	}
@@ -30,8 +31,8 @@ func runInNamespace(ctx context.Context, args []string) error {
 	return cmd.Run()
 }
 
-// requireOnlyLoopback refuses to go on where a plugin could reach a network.
-func requireOnlyLoopback() error {
+// RequireOnlyLoopback refuses to go on where a plugin could reach a network.
+func RequireOnlyLoopback() error {
 	interfaces, err := net.Interfaces()
 	if err != nil {
 		return err

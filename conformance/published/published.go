@@ -1,8 +1,10 @@
-package main
+// Package published fetches published plugins, for the conformance run and the benchmark.
+package published
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -17,17 +19,27 @@ import (
 // failureSuffix names the file that says why a folder is not there.
 const failureSuffix = ".failure"
 
-func (s subject) folder(downloads string) string {
-	return filepath.Join(downloads, strings.NewReplacer("npm:", "", "/", "+").Replace(s.Source))
+func folderOf(source, downloads string) string {
+	return filepath.Join(downloads, strings.NewReplacer("npm:", "", "/", "+").Replace(source))
 }
 
-// download fetches a plugin and its dependencies with Chela's installer, which runs none of their code.
-func download(ctx context.Context, s subject, downloads string) error {
-	folder := s.folder(downloads)
+// Find returns the folder that [Download] has filled, or else why it could not.
+func Find(source, downloads string) (folder string, err error) {
+	folder = folderOf(source, downloads)
+	if _, err := os.Stat(folder); err != nil {
+		cause, _ := os.ReadFile(folder + failureSuffix)
+		return "", errors.New(cmp.Or(string(cause), err.Error()))
+	}
+	return folder, nil
+}
+
+// Download fetches a plugin and its dependencies with Chela's installer, which runs none of their code.
+func Download(ctx context.Context, name, downloads string) error {
+	folder := folderOf(name, downloads)
 	if _, err := os.Stat(folder); err == nil {
 		return nil
 	}
-	source, sourceErr := install.ParseSource(s.Source)
+	source, sourceErr := install.ParseSource(name)
 	settings, settingsErr := npm.UserSettings()
 	if err := cmp.Or(sourceErr, settingsErr); err != nil {
 		return err
