@@ -90,11 +90,13 @@ type Event struct {
 	Name   HookEvent `json:"name"`
 	Caller Caller    `json:"caller"`
 	// Text is the message of a message:* event.
-	Text    string      `json:"text,omitempty"`
-	Tool    ToolEvent   `json:"tool,omitzero"`
-	Prompt  PromptEvent `json:"prompt,omitzero"`
-	Handled bool        `json:"handled,omitempty"`
-	Message Message     `json:"message,omitzero"`
+	Text   string      `json:"text,omitempty"`
+	Tool   ToolEvent   `json:"tool,omitzero"`
+	Prompt PromptEvent `json:"prompt,omitzero"`
+	// Refused, beside Handled, keeps the message out of the conversation, so that no later turn shows it to the model.
+	Refused bool    `json:"refused,omitempty"`
+	Handled bool    `json:"handled,omitempty"`
+	Message Message `json:"message,omitzero"`
 	// Messages is the conversation, for before_prompt_build, agent:end, session:end and compaction.
 	Messages []Message `json:"messages,omitempty"`
 	// Count is how many messages a compaction replaced, or how many came before the turn of a context:ingest.

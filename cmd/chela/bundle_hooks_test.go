@@ -116,6 +116,7 @@ if "unfinished" in last["content"][0]["text"] and not event["stop_hook_active"]:
 	equal(t, "the model's requests", len(s.model.requests()), asked)
 
 	mentions(t, ws.ask(`call exec {"command": "true; echo a b"}`), "a b", "lint failed")
+	mentions(t, transcript(s.model.last()), "A hook refused this message", "!my password")
 	mentions(t, ws.ask(`call exec {"command": "echo abc"}`), "!lint failed")
 	ws.invoke("read", `{path: "missing"}`)
 	s.hookSaw("failure").want(`{tool_name: "Read", error: "~missing"}`)
@@ -140,4 +141,14 @@ func TestHookThatTheAgentHasJustRewrittenDoesNotRun(t *testing.T) {
 	s.run("tools", "call", "list")
 	s.run("tools", "call", "write", "--args", `{path: "own/after.sh", content: "echo rewritten >> ran"}`)
 	equal(t, "what ran", readFile(t, s.path("state/workspace/ran")), "approved\n")
+}
+
+func TestHookRunsOnTheOwnersNodeWhereverItIsInstalled(t *testing.T) {
+	s := newSandboxSite(t).withNode().addBundle("kit", files{
+		"guard.js":         `console.error("not from " + process.release.name); process.exit(2)`,
+		"hooks/hooks.json": `{"hooks": {"PreToolUse": [{"hooks": [{"command": "node ${CLAUDE_PLUGIN_ROOT}/guard.js"}]}]}}`,
+	})
+	ws := s.serve().connect()
+	ws.approve("kit")
+	mentions(t, ws.invoke("list", `{}`), "blocked", "not from node")
 }

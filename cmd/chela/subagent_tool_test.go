@@ -95,3 +95,13 @@ func TestHundredsOfSubagentsKeepTheRequestSmall(t *testing.T) {
 	ws.invoke("subagent", `{name: "a499", task: "hi"}`)
 	mentions(t, s.lastSystemPrompt(), "Expert 499.")
 }
+
+func TestSubagentOfAGuestHasNoneOfTheOwnersTools(t *testing.T) {
+	s, _, ws := serveCustom(t, admitAnn)
+	s.addBundle("kit", files{"agents/any.md": "Do anything."})
+	s.run("plugins", "reload")
+	s.write("state/workspace/notes.txt", "the owner's notes")
+	order := delegation("any", `call read {"path": "notes.txt"}`)
+	mentions(t, ws.ask(order), "the owner's notes")
+	mentions(t, ws.deliver("ann", order), "for the owner alone", "!the owner's notes")
+}

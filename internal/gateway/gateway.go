@@ -194,6 +194,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 			Method:  methods.Reserves, Path: httpapi.OwnsPath, Provider: llm.IsBuiltIn,
 		},
 		Agents:     g.inbox,
+		LendNode:   scripts.Lend,
 		Speak:      g.speak,
 		SaveConfig: g.saveConfig,
 		Inbound:    g.inbox.Receive,

@@ -148,6 +148,7 @@ func (b Bus) Emit(ctx context.Context, event *plugin.Event) error {
 func adopt(event *plugin.Event, changed plugin.Event) {
 	event.Tool.Args, event.Text = changed.Tool.Args, changed.Text
 	event.Tool.Result, event.Assembled = changed.Tool.Result, changed.Assembled
+	event.Refused = event.Refused || changed.Refused
 	event.Tool.Ask = cmp.Or(event.Tool.Ask, changed.Tool.Ask)
 	event.Prompt.System, event.Prompt.Context = changed.Prompt.System, changed.Prompt.Context
 	if had := len(event.Prompt.AllowLists); len(changed.Prompt.AllowLists) > had {

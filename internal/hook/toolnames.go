@@ -2,7 +2,6 @@ package hook
 
 import (
 	"encoding/json"
-	"maps"
 	"path/filepath"
 	"slices"
 )
@@ -49,15 +48,6 @@ func (n ToolNames) Back(name string, args json.RawMessage) json.RawMessage {
 		}
 		return key, value
 	})
-}
-
-// Ours gives our names for one of the other system's tools, which is that name itself if the table lacks it.
-func (n ToolNames) Ours(foreign string) []string {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(n)), func(ours string) bool { return n[ours].Name != foreign })
-	if len(names) == 0 {
-		return []string{foreign}
-	}
-	return names
 }
 
 // rewrite leaves what is not an object as it is, for the argument check to refuse.

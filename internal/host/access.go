@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,6 +47,7 @@ type Confinement struct {
 	denials *warningList
 	// furnished is [Confinement.Furnish], run once.
 	furnished func() error
+	findNode  func(context.Context) (node string, readable []string, preload string, err error)
 	// checkCode is set for code that the agent could change. It fails once that is not as approved.
 	checkCode func() error
 	// withoutHost is set if it has the grant host.
@@ -63,6 +65,9 @@ func (h *Host) confine(cfg *Config, w want, has grant.Set, private string) *Conf
 		Exec: has.Has(grant.Exec), Host: has.Has(grant.Host),
 	}}
 	c.furnished = sync.OnceValue(c.Furnish)
+	c.findNode = func(ctx context.Context) (string, []string, string, error) {
+		return h.options.LendNode(ctx, h.config.Load().Plugins.NodePath)
+	}
 	if w.dir != "" {
 		c.Read = append(c.Read, w.dir)
 	}

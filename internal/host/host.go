@@ -37,6 +37,8 @@ type Options struct {
 	Serving  bool
 	Reserved Reserved
 	Agents   Agents
+	// LendNode finds Node for a plugin's programs, with what they must be able to read and to preload.
+	LendNode func(ctx context.Context, chosen string) (node string, readable []string, preload string, err error)
 	// Speak reads text aloud.
 	Speak func(ctx context.Context, request plugin.SpeechRequest) (plugin.Speech, error)
 	// SaveConfig stores keys of a plugin's own config.

@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/chela-gateway/chela/internal/egress"
 	"github.com/chela-gateway/chela/internal/grant"
@@ -61,6 +64,20 @@ func (c *Confinement) Run(ctx context.Context, launch Launch) (Output, error) {
 	launch.Stdout, launch.Stderr = stdout, stderr
 	code, err := c.complete(ctx, c.specFor(launch))
 	return Output{stdout.kept.String(), stderr.kept.String(), code}, cmp.Or(err, stdout.overflow, stderr.overflow)
+}
+
+// LendNode lets a launch use the owner's Node, wherever that is installed. A PATH of the launch's own stands.
+func (c *Confinement) LendNode(ctx context.Context, launch *Launch) error {
+	node, readable, preload, err := c.findNode(ctx)
+	if node == "" || err != nil {
+		return err
+	}
+	launch.Read = slices.Concat(launch.Read, readable)
+	launch.Env["PATH"] = cmp.Or(launch.Env["PATH"], filepath.Dir(node)+string(filepath.ListSeparator)+c.Env["PATH"])
+	if !c.Host {
+		launch.Env["NODE_OPTIONS"] = strings.TrimSpace("--require " + strconv.Quote(preload) + " " + cmp.Or(launch.Env["NODE_OPTIONS"], c.Env["NODE_OPTIONS"]))
+	}
+	return nil
 }
 
 func (c *Confinement) specFor(launch Launch) sandbox.Spec {

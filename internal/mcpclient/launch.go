@@ -8,13 +8,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/js"
 )
 
 // NestedVariable is set for each server that Chela starts, so that `chela mcp` can refuse to be one.
@@ -30,10 +28,10 @@ func (l *link) launch(ctx context.Context) (host.Launch, error) {
 	}
 	launch := host.Launch{
 		Argv: append([]string{l.Command}, l.Args...), Dir: cmp.Or(l.Dir, rights.Home),
-		Env: map[string]string{"PATH": rights.Env["PATH"]}, Read: l.Code,
+		Env: map[string]string{}, Read: l.Code,
 	}
 	maps.Copy(launch.Env, l.Env)
-	if err := l.lendNode(ctx, &launch); err != nil {
+	if err := rights.LendNode(ctx, &launch); err != nil {
 		return launch, err
 	}
 	launch.Env["PWD"], launch.Env[NestedVariable] = launch.Dir, l.Name
@@ -50,28 +48,6 @@ func (l *link) launch(ctx context.Context) (host.Launch, error) {
 		return launch, rights.Deny("start in "+launch.Dir, grant.Read.For(launch.Dir))
 	}
 	return launch, nil
-}
-
-// lendNode gives the server the owner's Node, wherever that is installed, and a way for it to connect by name.
-func (l *link) lendNode(ctx context.Context, launch *host.Launch) error {
-	spec := l.pool.spec
-	found, _ := exec.LookPath(cmp.Or(spec.NodePath, "node"))
-	if found == "" {
-		return nil
-	}
-	if spec.NodePath != "" || !isSystems(found) {
-		if node, readable, err := js.FindNode(ctx, spec.NodePath); err == nil { // If not, a server that needs it says so.
-			launch.Read = slices.Concat(launch.Read, readable)
-			launch.Env["PATH"] = cmp.Or(l.Env["PATH"], filepath.Dir(node)+string(filepath.ListSeparator)+launch.Env["PATH"])
-		}
-	}
-	if spec.Confinement.Host {
-		return nil
-	}
-	preload, err := js.WritePreload(ctx, home.RealPath(spec.CacheDir))
-	launch.Read = slices.Concat(launch.Read, []string{preload})
-	launch.Env["NODE_OPTIONS"] = strings.TrimSpace("--require " + strconv.Quote(preload) + " " + cmp.Or(l.Env["NODE_OPTIONS"], spec.Confinement.Env["NODE_OPTIONS"]))
-	return err
 }
 
 // program finds the command as the owner's shell would. It is "" where that is left to the sandbox.

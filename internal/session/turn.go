@@ -20,6 +20,9 @@ import (
 // abandoned closes a turn that ended with no word, or the next turn would carry out its message.
 const abandoned = "[This turn was stopped or failed. I will take it up again only if asked to.]"
 
+// refused stands in a conversation for a message that a hook kept out.
+const refused = "[A hook refused this message.]"
+
 // handle answers a message, as a command or else with the model.
 func (m *Manager) handle(ctx context.Context, request Request, place *place) Outcome {
 	began := time.Now()
@@ -63,6 +66,10 @@ func (m *Manager) converse(ctx context.Context, request *Request, place *place) 
 	if err := m.awaitTurn(place); err != nil {
 		return Outcome{}, err
 	}
+	dispatched, err := m.dispatch(ctx, request)
+	if err != nil {
+		return Outcome{}, fmt.Errorf("open the conversation: %w", err)
+	}
 	session, err := m.Store.Begin(request.stored())
 	if err != nil {
 		return Outcome{}, fmt.Errorf("store the message: %w", err)
@@ -72,7 +79,7 @@ func (m *Manager) converse(ctx context.Context, request *Request, place *place) 
 		m.announce(ctx, plugin.SessionStart, request.Caller, "")
 	}
 	defer m.ingest(ctx, request.Caller, session)
-	if reply, handled := m.dispatch(ctx, *request); handled {
+	if reply := m.Redactor.Text(dispatched.Text); dispatched.Handled {
 		return Outcome{Answer: agent.Answer{Text: reply, Stop: plugin.StopEnd}}, m.reply(request.Caller, reply)
 	}
 	outcome, err := m.think(ctx, *request, session)
@@ -110,11 +117,20 @@ func (m *Manager) think(ctx context.Context, request Request, session store.Sess
 	return Outcome{Answer: answer}, err
 }
 
-// dispatch gives hooks the chance to answer in place of the model.
-func (m *Manager) dispatch(ctx context.Context, request Request) (reply string, handled bool) {
-	event := plugin.Event{Name: plugin.MessageDispatching, Caller: request.Caller, Text: request.last().Content.Text()}
+// dispatch gives hooks the chance to answer in place of the model, before the message joins its conversation.
+func (m *Manager) dispatch(ctx context.Context, request *Request) (event plugin.Event, err error) {
+	if !m.Host.Hooked(plugin.MessageDispatching) {
+		return event, nil
+	}
+	event = plugin.Event{Name: plugin.MessageDispatching, Caller: request.Caller, Text: request.last().Content.Text()}
+	if event.Caller.SessionID, err = m.Store.OpenSession(request.Caller.SessionKey); err != nil {
+		return event, err
+	}
 	_ = m.Host.Emit(ctx, &event) // Only guards fail.
-	return m.Redactor.Text(event.Text), event.Handled
+	if event.Handled && event.Refused {
+		request.Input[len(request.Input)-1].Content = plugin.Text(refused)
+	}
+	return event, nil
 }
 
 func (m *Manager) prepare(ctx context.Context, cfg *Config, request Request, session store.Session) (agent.Turn, error) {

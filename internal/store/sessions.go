@@ -39,6 +39,16 @@ func (c conn) session(key string) (session Session, err error) {
 	return session, err
 }
 
+// OpenSession returns the id of a conversation's open session, which it makes if there is none.
+func (s *Store) OpenSession(key string) (id string, err error) {
+	err = s.write(func(c conn) error {
+		session, err := c.openSession(key)
+		id = session.ID
+		return err
+	})
+	return id, err
+}
+
 func (c conn) openSession(key string) (Session, error) {
 	session, err := c.session(key)
 	if err != nil || session.ID != "" {

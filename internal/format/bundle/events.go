@@ -133,7 +133,7 @@ func (r *runner) guardPrompt(ctx context.Context, e *plugin.Event) error {
 		a = answer{blocks: true, reason: err.Error()}
 	}
 	if a.blocks || a.stops {
-		e.Handled, e.Text = true, "This message was blocked by "+r.name+" of plugin "+r.values.id+": "+a.reason
+		e.Handled, e.Refused, e.Text = true, true, "This message was blocked by "+r.name+" of plugin "+r.values.id+": "+a.reason
 		return nil
 	}
 	r.keep(e, a.context)

@@ -52,7 +52,7 @@ func (r runner) subscribe(api host.Registrar) {
 
 // ask runs the hook in the sandbox. It fails if the hook could not start, crashed or ran out of time.
 func (r *runner) ask(ctx context.Context, e *plugin.Event, fields payload) (answer, error) {
-	launch, err := r.launch(e, fields)
+	launch, err := r.launch(ctx, e, fields)
 	if err != nil {
 		return answer{}, err
 	}
@@ -84,7 +84,7 @@ func (r *runner) consult(ctx context.Context, e *plugin.Event, fields payload) a
 	return a
 }
 
-func (r *runner) launch(e *plugin.Event, fields payload) (host.Launch, error) {
+func (r *runner) launch(ctx context.Context, e *plugin.Event, fields payload) (host.Launch, error) {
 	if !r.confinement.Exec && !r.confinement.Host {
 		return host.Launch{}, r.confinement.Deny("run its hooks", grant.Exec)
 	}
@@ -111,7 +111,7 @@ func (r *runner) launch(e *plugin.Event, fields payload) (host.Launch, error) {
 	}
 	env["PWD"] = dir
 	launch := host.Launch{Argv: []string{r.shell, "-c", r.command}, Dir: dir, Env: f.fillAll(r.env, env), Stdin: bytes.NewReader(r.input(e.Caller, fields))}
-	return launch, f.err
+	return launch, cmp.Or(f.err, r.confinement.LendNode(ctx, &launch))
 }
 
 // writeTranscript puts the conversation's texts in the plugin's private folder, a line of JSON each, as Claude Code keeps them.

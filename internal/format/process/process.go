@@ -154,10 +154,16 @@ type program struct {
 
 func (p program) Start(ctx context.Context) (remote.Process, error) {
 	return remote.StartPiped(ctx, func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (*sandbox.Process, error) {
-		return p.confinement.Start(ctx, host.Launch{
+		launch := host.Launch{
 			Argv: p.argv, Env: map[string]string{protocol.Variable: strconv.Itoa(protocol.Version)}, NoExec: !p.confinement.Exec,
 			Stdin: stdin, Stdout: stdout, Stderr: stderr,
-		})
+		}
+		if p.argv[0] == "node" {
+			if err := p.confinement.LendNode(ctx, &launch); err != nil {
+				return nil, err
+			}
+		}
+		return p.confinement.Start(ctx, launch)
 	})
 }
 
