@@ -83,17 +83,24 @@ func (st *storm) send(ctx context.Context, path, body, idField string, secret fu
 	}
 }
 
-// awaitEarlierRuns returns how long it took until no run from before a moment was left.
-func awaitEarlierRuns(ws *socket, moment time.Time) time.Duration {
-	eventually(ws.t, "the runs from before the kill to end", func() bool {
-		time.Sleep(100 * time.Millisecond)
-		page := ws.result("sop.runs", `{name: "chain"}`).at("entries").value.([]any)
-		return !slices.ContainsFunc(page, func(value any) bool {
-			entry := doc{ws.t, value}
-			return entry.text("action") != "finished" && entry.number("ts") <= moment.UnixMilli()
-		})
-	})
-	return time.Since(moment)
+// awaitEarlierRuns waits until the runs from before a moment are over, and returns how long after it the last step that was cut off was resumed or marked.
+func awaitEarlierRuns(ws *socket, moment time.Time) (longest time.Duration) {
+	for _, value := range ws.result("sop.runs", `{name: "chain"}`).at("entries").value.([]any) {
+		entry := doc{ws.t, value}
+		if entry.number("runAtMs") > moment.UnixMilli() || entry.is(`{action: "finished"}`) && entry.number("ts") < moment.UnixMilli() {
+			continue
+		}
+		for _, value := range ws.awaitRun(entry.text("runId")).at("steps").value.([]any) {
+			step, takenUp := doc{ws.t, value}, "startedAtMs"
+			if step.is(`{status: "interrupted"}`) {
+				takenUp = "endedAtMs"
+			}
+			if step.number("interruptions") > 0 {
+				longest = max(longest, time.UnixMilli(step.number(takenUp)).Sub(moment))
+			}
+		}
+	}
+	return longest
 }
 
 func TestKillsLoseAndRepeatNothing(t *testing.T) {
@@ -175,7 +182,7 @@ func weather(t *testing.T, victim, survivor *site) {
 		slots += checkSlots(ws, job, stopped)
 	}
 	outcomes := st.checkRuns(ws)
-	t.Logf("%d kills; %d slots; %d requests acknowledged; runs: %v; the work that a kill left was over after %s",
+	t.Logf("%d kills; %d slots; %d requests acknowledged; runs: %v; steps that were cut off were taken up within %s",
 		*faultKills, slots, len(st.acknowledged), outcomes, recoveries)
 }
 
