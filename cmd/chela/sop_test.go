@@ -59,7 +59,9 @@ steps:
 
 	g = s.serve()
 	g.connect(`scopes: ["operator.write"]`).call("sop.answer", fmt.Sprintf(`{runId: %q, approve: true}`, runs[0])).want(`{error: {code: "FORBIDDEN"}}`)
-	s.json("sop", "approve", runs[0]).want(`{status: "ok"}`)
+	mentions(t, s.run("approvals", "list"), runs[0]+"  A step of the SOP release asks: Ship Echo: build?")
+	mentions(t, g.connect().ask("/approve "+runs[0]), "Approved")
+	g.connect().awaitRun(runs[0]).want(`{status: "ok"}`)
 	mentions(t, s.fail("sop", "approve", runs[0]), "not waiting")
 	s.json("sop", "deny", runs[1]).want(`{status: "cancelled", error: "~denied", steps: [{rollback: {status: "ok"}}, {}, {status: "pending"}]}`)
 	s.json("sop", "cancel", runs[2]).want(`{status: "cancelled", steps: [{rollback: {status: "ok"}}, {status: "cancelled"}, {status: "pending"}]}`)

@@ -31,6 +31,8 @@ type Request struct {
 	SessionKey string          `json:"sessionKey"`
 	RunID      string          `json:"runId,omitempty"`
 	ExpiresAt  int64           `json:"expiresAtMs"`
+	// Question is set, in place of a call, by a step of an SOP.
+	Question string `json:"question,omitempty"`
 	// Decision is set once it waits no more: "approved", "denied", "expired" or "withdrawn".
 	Decision string `json:"decision,omitempty"`
 }
@@ -38,8 +40,12 @@ type Request struct {
 // String is the question, on one line and with nothing in it that a screen would hide or obey.
 func (r Request) String() string {
 	args, _ := rewrite(r.Args) // On their way to a client they gain escapes, as in \u003e for >.
+	asked := fmt.Sprintf("Agent %s wants to call %s %s (%s).", r.AgentID, r.Tool, args, r.Reason)
+	if r.Question != "" {
+		asked = fmt.Sprintf("A step of %s asks: %s", r.Tool, r.Question)
+	}
 	var question strings.Builder
-	for _, letter := range fmt.Sprintf("Agent %s wants to call %s %s (%s).", r.AgentID, r.Tool, args, r.Reason) {
+	for _, letter := range asked {
 		if unicode.IsPrint(letter) {
 			question.WriteRune(letter)
 			continue
@@ -66,10 +72,18 @@ func rewrite(data []byte) (json.RawMessage, error) {
 	return bytes.TrimSpace(written.Bytes()), err
 }
 
+// Stored has the requests that outlive the gateway.
+type Stored interface {
+	Questions() []Request
+	Decide(id string, approve bool) error
+}
+
 // Desk is where requests wait.
 type Desk struct {
 	// Announce hears of each request when it is made, and again with its decision. It must not block.
 	Announce func(Request)
+	// Stored, if set, is listed and answered here too.
+	Stored Stored
 
 	mu      sync.Mutex
 	waiting map[string]*ticket
@@ -147,8 +161,14 @@ func (d *Desk) take(id string) *ticket {
 
 // Answer decides one request, once.
 func (d *Desk) Answer(id string, approve bool) (Request, error) {
-	t := d.take(strings.ToLower(strings.TrimSpace(id)))
+	wanted := strings.ToLower(strings.TrimSpace(id))
+	t := d.take(wanted)
 	if t == nil {
+		for _, request := range d.stored() {
+			if request.ID == wanted {
+				return request, d.Stored.Decide(wanted, approve)
+			}
+		}
 		return Request{}, fmt.Errorf("no call is waiting under the id %q; it may have expired", id)
 	}
 	t.answer <- approve
@@ -157,12 +177,19 @@ func (d *Desk) Answer(id string, approve bool) (Request, error) {
 
 // Waiting lists the open requests, the first to expire first.
 func (d *Desk) Waiting() []Request {
+	requests := append([]Request{}, d.stored()...)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	requests := []Request{}
 	for _, t := range d.waiting {
 		requests = append(requests, t.Request)
 	}
 	slices.SortFunc(requests, func(a, b Request) int { return cmp.Compare(a.ExpiresAt, b.ExpiresAt) })
 	return requests
+}
+
+func (d *Desk) stored() []Request {
+	if d.Stored == nil {
+		return nil
+	}
+	return d.Stored.Questions()
 }

@@ -54,6 +54,7 @@ func (g *gateway) assembleAutomation(chat *api.Chat, serving bool) api.Methods {
 		face.JobChanged(action, job)
 	})
 	a.tool.Scheduler, a.inbound.Runs, face.Jobs, face.Runs = a.jobs, a.runs, a.jobs, a.runs
+	g.desk.Stored = a.runs
 	return face.Methods()
 }
 

@@ -282,7 +282,7 @@ func (r *Runner) reportFailure(run *Run) {
 }
 
 func (r *Runner) askOwner(run *Run) {
-	r.Notify(run.kind(), run.Title+" waits for you", fmt.Sprintf("Answer with `chela sop approve %s` or `chela sop deny %[1]s`.\n%s", run.ID, run.Approval().Question))
+	r.Notify(run.kind(), run.Title+" waits for you", fmt.Sprintf("Answer with /approve %s or /deny %[1]s, or with `chela sop approve %[1]s`.\n%s", run.ID, run.Approval().Question))
 }
 
 func (r *Runner) change(id string, edit func(queue.Tx, *Run) error) error {
