@@ -206,6 +206,9 @@ func (c *Confinement) holdTo(approved rights) {
 // register fills a private record, which is dropped if the plugin fails. A new plugin is then closed too.
 func (l *load) register(ctx context.Context, life *life) (*record, error) {
 	next := newRecord(life, l)
+	if l.want.bundled {
+		ctx = context.WithoutCancel(ctx) // It takes no time, and cut short it would log what came too late.
+	}
 	err := isolate.Do(ctx, loadTimeout, func(context.Context) error { return life.plugin.Register(next) })
 	next.seal()
 	if _, timedOut := errors.AsType[isolate.Timeout](err); timedOut {
