@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/chela-gateway/chela/internal/access"
@@ -50,7 +49,7 @@ type exposure struct {
 // expose also adds to the rules what the exposure needs of them.
 func (s serverSettings) expose(state home.Dir, bind netip.Addr, rules *access.Rules, serving bool) (e *exposure, err error) {
 	e = &exposure{bind: bind}
-	if e.public, err = parseEntrance(s.PublicURL); err != nil {
+	if e.public, err = access.ParseURL(s.PublicURL); err != nil {
 		return nil, fmt.Errorf("gateway.publicUrl: %w", err)
 	} else if e.public != nil {
 		rules.Hosts = append(rules.Hosts, e.public.Hostname())
@@ -75,28 +74,13 @@ func (s serverSettings) expose(state home.Dir, bind netip.Addr, rules *access.Ru
 	return e, nil
 }
 
-// parseEntrance returns nil for no address.
-func parseEntrance(written string) (*url.URL, error) {
-	if written = strings.TrimSpace(written); written == "" {
-		return nil, nil
-	}
-	schemes := map[string]string{"http": "http", "ws": "http", "https": "https", "wss": "https"}
-	address, err := url.Parse(written)
-	if err != nil || schemes[address.Scheme] == "" || address.Hostname() == "" || address.User != nil {
-		return nil, fmt.Errorf("%.200q is not an address such as https://chela.example.com", written)
-	}
-	scheme := schemes[address.Scheme]
-	host := strings.TrimSuffix(strings.ToLower(address.Host), map[string]string{"http": ":80", "https": ":443"}[scheme])
-	return &url.URL{Scheme: scheme, Host: host, Path: strings.TrimRight(address.Path, "/")}, nil
-}
-
 // entrance is the address for a pairing code: the one given, the public one, or else this machine's.
 func (g *gateway) entrance(given string) (entrance api.Entrance, err error) {
 	if g.port == nil {
 		return entrance, errors.New("no gateway is running for a node to join; start one with `chela gateway`")
 	}
 	e, local := g.port.exposure.Load(), g.port.address()
-	address, err := parseEntrance(given)
+	address, err := access.ParseURL(given)
 	if err != nil {
 		return entrance, err
 	}
@@ -107,8 +91,8 @@ func (g *gateway) entrance(given string) (entrance api.Entrance, err error) {
 		return entrance, err
 	}
 	entrance.URL = address.String()
-	addr, notNumeric := netip.ParseAddr(address.Hostname())
-	if addr.IsLoopback() {
+	_, notNumeric := netip.ParseAddr(address.Hostname())
+	if access.IsLoopback(address.Hostname()) {
 		entrance.Warning = `Only this machine can reach that address. For another, set gateway.bind to "lan", or gateway.publicUrl to your proxy's address.`
 	} else if address.Scheme == "http" {
 		entrance.Warning = "That address has no TLS: the network can read all that the node does, and a phone's browser will refuse the page."

@@ -63,8 +63,12 @@ func (d Dialer) Dial(ctx context.Context) (*Client, error) {
 	if d.Transport == nil {
 		options.HTTPClient.Transport = &http.Transport{} // No proxy gets to see the token.
 	}
-	ws, _, err := websocket.Dial(ctx, d.URL, options) //nolint:bodyclose // The library owns the body.
+	ws, answer, err := websocket.Dial(ctx, d.URL, options) //nolint:bodyclose // The library owns the body.
 	if err != nil {
+		var refusal struct{ Error *plugin.MethodError }
+		if answer != nil && answer.Body != nil && json.NewDecoder(answer.Body).Decode(&refusal) == nil && refusal.Error != nil {
+			err = refusal.Error
+		}
 		return nil, fmt.Errorf("connect to the gateway at %s: %w", d.URL, err)
 	}
 	ws.SetReadLimit(maxAnswer)
