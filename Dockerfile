@@ -17,6 +17,8 @@ RUN apt-get update \
 COPY --from=build /chela /usr/local/bin/chela
 USER node
 ENV CHELA_HOME=/state
+# Through a published port, the host's own programs look like other machines. The port speaks TLS as well.
+ENV CHELA_ALLOW_PLAIN_HTTP=1
 VOLUME /state
 EXPOSE 18789
 HEALTHCHECK CMD ["chela", "gateway", "status"]

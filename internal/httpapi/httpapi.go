@@ -18,6 +18,7 @@ import (
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/mcpserver"
+	"github.com/chela-gateway/chela/internal/node/phone"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/internal/webhook"
@@ -104,6 +105,8 @@ func (a *API) serveGuarded(w http.ResponseWriter, r *http.Request, private http.
 	isSocket := strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && !strings.HasPrefix(r.URL.Path, "/plugins/")
 	switch {
 	case a.serveInbound(w, r), !isSocket && a.serveWebhook(w, r), !a.checkSite(w, r):
+	case strings.HasPrefix(r.URL.Path, phone.Path):
+		phone.Serve(w, r)
 	case r.URL.Path == MCPPath:
 		a.serveMCP(w, r)
 	case isSocket:

@@ -14,7 +14,7 @@ import (
 const maxUnclaimedBody = 2 << 20
 
 // ownPaths are the gateway's, with all below them.
-var ownPaths = []string{"/healthz", "/readyz", "/tools", "/v1", "/api", "/mcp", "/metrics", "/ui", "/hooks/agent", "/hooks/wake", "/goclaw/hook"}
+var ownPaths = []string{"/healthz", "/readyz", "/tools", "/v1", "/api", "/mcp", "/metrics", "/node", "/ui", "/hooks/agent", "/hooks/wake", "/goclaw/hook"}
 
 // OwnsPath reports whether no plugin may claim a path.
 func OwnsPath(path string) bool {
