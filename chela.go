@@ -35,7 +35,7 @@ func confined(role child.Role, main func() error) func() error {
 // it first in main, since the program also starts itself for its helper processes.
 func Main(extra ...plugin.Plugin) {
 	if len(os.Args) < 2 || helpers[child.Role(os.Args[1])] == nil {
-		os.Exit(cli.Run(os.Args[1:], extra))
+		os.Exit(cli.Run(os.Args[1:], extra, sdk))
 	}
 	if err := helpers[child.Role(os.Args[1])](); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -31,6 +32,8 @@ type app struct {
 	options     gateway.Options
 	json        bool
 	out, errOut io.Writer
+	// sdk is the source that a new Go plugin gets.
+	sdk fs.FS
 	// notices is where the owner's notifications are shown.
 	notices io.Writer
 	// printed is set once JSON has gone to stdout, so that a failure adds no second document.
@@ -52,8 +55,8 @@ type app struct {
 }
 
 // Run runs the command and returns its exit code.
-func Run(args []string, plugins []plugin.Plugin) int {
-	a := &app{options: gateway.Options{Plugins: plugins, Interactive: isTerminal(os.Stdin)}, out: plainText(os.Stdout), errOut: plainText(os.Stderr)}
+func Run(args []string, plugins []plugin.Plugin, sdk fs.FS) int {
+	a := &app{sdk: sdk, options: gateway.Options{Plugins: plugins, Interactive: isTerminal(os.Stdin)}, out: plainText(os.Stdout), errOut: plainText(os.Stderr)}
 	a.readAnswer, a.notices = a.keyboard.readLine, a.errOut
 	root := a.root()
 	err := errors.Join(a.execute(root, args), a.disconnect())

@@ -25,6 +25,8 @@ func (a *app) pluginsCommand() *cobra.Command {
 		}),
 		inspect,
 		command("validate [PATH]", "Check that a plugin's folder would load, or that all installed plugins do", 0, 1, a.validatePlugins),
+		a.newPluginCommand(),
+		a.testPluginCommand(),
 		a.searchCommand(),
 		a.installCommand(),
 		a.outdatedCommand(),

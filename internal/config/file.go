@@ -62,7 +62,7 @@ func parseNamed(name string, data []byte, parse func([]byte) (any, error)) (Tree
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, fmt.Errorf("%s: it holds NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8", name)
 	}
-	if extension := strings.ToLower(filepath.Ext(name)); extension == ".yaml" || extension == ".yml" {
+	if isYAML(name) {
 		parse = parseYAML
 	}
 	value, err := parse(data)
@@ -76,6 +76,11 @@ func parseNamed(name string, data []byte, parse func([]byte) (any, error)) (Tree
 		return nil, fmt.Errorf("%s: it must hold one object, {…}", name)
 	}
 	return tree, nil
+}
+
+func isYAML(name string) bool {
+	extension := strings.ToLower(filepath.Ext(name))
+	return extension == ".yaml" || extension == ".yml"
 }
 
 // A syntaxError is a fault at a known place.

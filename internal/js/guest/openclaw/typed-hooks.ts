@@ -61,7 +61,7 @@ function overrideModel({ modelOverride, providerOverride }: Fields, { prompt }: 
   return modelOverride ? { model: model.includes("/") ? model : `${provider}/${model}` } : {};
 }
 
-export const mappings: Record<string, Mapping> = {
+export const mappings = {
   before_tool_call: { event: "before_tool_call", show: showTool, apply: guardTool },
   after_tool_call: {
     event: "after_tool_call",
@@ -161,4 +161,4 @@ export const mappings: Record<string, Mapping> = {
     show: (_, { config }) => ({ port: Reflect.get(Object(config.read().gateway), "port") }),
   },
   gateway_stop: { event: "gateway:stop", show: () => ({}) },
-};
+} satisfies Record<string, Mapping>;
