@@ -12,11 +12,19 @@ type experiment struct {
 type row struct {
 	title string
 	unit  string
-	// openClaw is an earlier measurement of OpenClaw 2026.9.6, in the same unit. Of a range, it is the better end.
-	openClaw float64
-	// target is how many times better than that we aim to be, and limit, the most that we allow.
+	// target is how many times better than OpenClaw we aim to be, and limit, the most that we allow.
 	target, limit float64
+	// beside has OpenClaw measured though there is no target. An experiment runs on it if its first row is compared.
+	beside bool
+	// once, on a first row, spares OpenClaw the later runs of an experiment that is slow and repeats closely.
+	once bool
+	// method says how one run gets the figure.
+	method string
 }
+
+func (r row) compared() bool { return r.target > 0 || r.beside }
+
+const publishedExperiment = "published"
 
 const (
 	ms      = "ms"
@@ -27,25 +35,48 @@ const (
 	perSecond = "/s"
 )
 
+// The order lets one OpenClaw gateway serve from "start" to "list".
 var experiments = []experiment{
-	{"start", warmStart, []row{
-		{title: "Start to first plugin tool answer, 50 TypeScript plugins", unit: ms, openClaw: 10_000, target: 100},
-	}},
 	{"first-start", firstStart, []row{
-		{title: "The same on first ever start", unit: ms, openClaw: 16_000, target: 10},
-		{title: "First ever start until all 50 are loaded", unit: ms},
+		{title: "First ever start to first plugin tool answer, 50 TypeScript plugins", unit: ms, target: 10, method: "a new state folder; from starting the process to the answer of the last plugin's tool"},
+		{title: "First ever start until all 50 are loaded", unit: ms, beside: true, method: "the same start, until the gateway says that it is ready"},
+	}},
+	{"start", warmStart, []row{
+		{title: "Start to first plugin tool answer, 50 TypeScript plugins", unit: ms, target: 100, method: "the same in a folder that has been used; 9 starts (OpenClaw 1)"},
 	}},
 	{"idle", idle, []row{
-		{title: "Idle memory, 50 plugins installed", unit: mib, openClaw: 650, target: 25},
-		{title: "Idle CPU per 30 s", unit: ms, openClaw: 390, target: 10},
+		{title: "Idle memory, 50 plugins installed", unit: mib, target: 25, method: "5 s after a start (OpenClaw 22 s)"},
+		{title: "Idle CPU per 30 s", unit: ms, target: 10, method: "the last 3 s of that (OpenClaw 6 s), scaled; rarer work is missed"},
 	}},
 	{"awake", allAwake, []row{
-		{title: "Memory with all 50 awake", unit: mib, openClaw: 900, target: 4},
-		{title: "First call to a sleeping plugin", unit: ms},
+		{title: "Memory with all 50 awake", unit: mib, target: 4, method: "1 s after a call to each"},
+		{title: "First call to a sleeping plugin", unit: ms, method: "those 50 calls"},
+	}},
+	{"turns", turnsAtOnce, []row{
+		{title: "Agent turn, rate at 16 at once", unit: perSecond, target: 100, method: "1,000 turns (OpenClaw 50) through `/v1/chat/completions`, each a new conversation: message, model, plugin tool, model, reply"},
+		{title: "CPU per such turn", unit: ms, target: 100, method: "during those turns"},
+		{title: "Memory after those turns", unit: mib, target: 30, method: "as the last one ends"},
+		{title: "Bytes sent to the model for a trivial turn, 50 plugin tools", unit: kb, beside: true, method: "the request for \"Hello\""},
 	}},
 	{"invoke", invoke, []row{
-		{title: "`POST /tools/invoke`, median, 1 connection", unit: ms, openClaw: 8, target: 25},
-		{title: "`POST /tools/invoke`, rate, 32 connections", unit: perSecond, openClaw: 106, target: 50},
+		{title: "`POST /tools/invoke`, median, 1 connection", unit: ms, target: 25, method: "2,000 calls of one tool (OpenClaw 100)"},
+		{title: "`POST /tools/invoke`, rate, 32 connections", unit: perSecond, target: 50, method: "10,000 calls (OpenClaw 500)"},
+	}},
+	{"reload", reload, []row{
+		{title: "Save a linked plugin's source to new code answering", unit: ms, target: 4, method: "9 saves, unasked, with a call every 2 ms (OpenClaw 3, each with `plugins.reload` on an open socket)"},
+	}},
+	{"list", listPlugins, []row{
+		{title: "`plugins list`, whole command, gateway running", unit: ms, target: 50, method: "9 commands (OpenClaw 3), with `--json` and 50 plugins"},
+		{title: "`plugins list`, whole command, no gateway", unit: ms, target: 50, method: "the same"},
+	}},
+	{"prompt", promptSize, []row{
+		{title: "Bytes sent to the model for a trivial turn, no plugins", unit: kb, target: 10, once: true, method: "the request for \"Hello\""},
+	}},
+	{publishedExperiment, publishedMemory, []row{
+		{title: "Memory with 8 published plugins running", unit: mib, target: 4, once: true, method: "2 s after each has a process, two of them on Node (OpenClaw 16 s after it is ready)"},
+	}},
+	{"size", installedSize, []row{
+		{title: "Installed size", unit: mib, limit: 35, beside: true, once: true, method: "the program (OpenClaw: its `node_modules` and Node's program)"},
 	}},
 	{"mcp", servedOverMCP, []row{
 		{title: "A plugin's tool through `/mcp`, median, 1 connection", unit: ms},
@@ -55,30 +86,11 @@ var experiments = []experiment{
 		{title: "First call to a sleeping stdio MCP server, written in Go", unit: ms},
 		{title: "A later call to it, through `/tools/invoke`", unit: ms},
 	}},
-	{"turns", turnsAtOnce, []row{
-		{title: "Agent turn, rate at 16 at once", unit: perSecond, openClaw: 3.6, target: 100},
-		{title: "CPU per such turn", unit: ms, openClaw: 301, target: 100},
-		{title: "Memory after those turns", unit: mib, openClaw: 1470, target: 30},
-	}},
 	{"bundle-hook", callGuardedByBundle, []row{
 		{title: "`POST /tools/invoke` guarded by a bundle's shell hook, median", unit: ms},
 	}},
 	{"subagent", turnWithSubagent, []row{
 		{title: "Agent turn that runs a subagent, which calls a tool, median", unit: ms},
-	}},
-	{"reload", reload, []row{
-		{title: "Save a linked plugin's source to new code answering", unit: ms, openClaw: 600, target: 4},
-	}},
-	{"list", listPlugins, []row{
-		{title: "`plugins list`, whole command, gateway running", unit: ms, openClaw: 1400, target: 50},
-		{title: "`plugins list`, whole command, no gateway", unit: ms, openClaw: 1400, target: 50},
-	}},
-	{"prompt", promptSize, []row{
-		{title: "Bytes sent to the model for a trivial turn, no plugins", unit: kb, openClaw: 59, target: 10},
-		{title: "The same with 50 plugin tools offered", unit: kb},
-	}},
-	{"size", installedSize, []row{
-		{title: "Installed size", unit: mib, openClaw: 821e6 / (1 << 20), limit: 35},
 	}},
 	{"sandbox", sandboxCost, []row{
 		{title: "What the sandbox adds to a plugin's start", unit: ms, limit: 10},

@@ -1,24 +1,39 @@
 package main
 
 import (
-	"bufio"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
-	"strings"
 
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/llm/llmtest"
 )
 
-var listening = regexp.MustCompile(`msg=listening address=(\S+)`)
+// A product is what differs between measuring Chela and measuring OpenClaw. The experiments are the same.
+type product interface {
+	// command runs it with none of the caller's keys or proxies.
+	command(l *lab, state home.Dir, args ...string) *exec.Cmd
+	// configure names the scripted model, for a state folder that holds these plugins.
+	configure(l *lab, state home.Dir, plugins []string) error
+	// script is the model's part.
+	script(llmtest.Request) llmtest.Reply
 
-// A gateway is a running `chela gateway`.
+	// launch fills in g.cmd, g.address and g.log, and returns as soon as the gateway listens.
+	launch(g *gateway) error
+	// firstCall is a call to a gateway that has only just begun to listen.
+	firstCall(g *gateway, p testPlugin) error
+	awaitLoaded(g *gateway, plugins int) error
+
+	// edit offers a plugin for editing.
+	edit(g *gateway) (*editing, error)
+	// startPublished starts a gateway in which these plugins all run.
+	startPublished(l *lab, plugins []publishedPlugin) (*gateway, error)
+	// files are what has to be installed.
+	files(l *lab) []string
+}
+
+// A gateway is a product that runs.
 type gateway struct {
 	lab     *lab
 	state   home.Dir
@@ -26,7 +41,8 @@ type gateway struct {
 	address string
 	client  *http.Client
 
-	stdout io.Reader
+	// greeting is Chela's output, which follows its last plugin.
+	greeting io.Reader
 	// log gets all that it logged, once it has ended.
 	log chan string
 }
@@ -34,50 +50,15 @@ type gateway struct {
 // start returns as soon as the gateway listens. It stops the one before, which would share its pages and lower its PSS.
 func (l *lab) start(state home.Dir) (*gateway, error) {
 	l.stopGateway()
-	g := &gateway{
-		lab: l, state: state, cmd: l.command(state, "gateway", "--port", "0", "--json"), log: make(chan string, 1),
-		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections}},
+	g := &gateway{lab: l, state: state, log: make(chan string, 1), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections}}}
+	err := l.product.launch(g)
+	if g.cmd != nil && g.cmd.Process != nil {
+		l.running = g
 	}
-	stdout, outErr := g.cmd.StdoutPipe()
-	stderr, errErr := g.cmd.StderrPipe()
-	if err := errors.Join(outErr, errErr, g.cmd.Start()); err != nil {
-		return nil, err
-	}
-	l.running, g.stdout = g, stdout
-
-	var log strings.Builder
-	lines := bufio.NewScanner(io.TeeReader(stderr, &log))
-	for g.address == "" && lines.Scan() {
-		if match := listening.FindStringSubmatch(lines.Text()); match != nil {
-			g.address = match[1]
-		}
-	}
-	go func() {
-		_, _ = io.Copy(&log, stderr) // It ends with the process.
-		g.log <- log.String()
-	}()
-	if g.address == "" {
-		return nil, errors.New("the gateway ended before it listened")
-	}
-	return g, nil
+	return g, err
 }
 
-// awaitLoaded waits for the gateway's greeting, which follows the last plugin.
-func (g *gateway) awaitLoaded(plugins int) error {
-	var status struct {
-		Plugins struct {
-			Loaded []string
-			Errors []any
-		}
-	}
-	if err := json.NewDecoder(g.stdout).Decode(&status); err != nil {
-		return fmt.Errorf("read the gateway's status: %w", err)
-	}
-	if len(status.Plugins.Errors) > 0 || len(status.Plugins.Loaded) < plugins {
-		return fmt.Errorf("%d of %d plugins loaded: %v", len(status.Plugins.Loaded), plugins, status.Plugins.Errors)
-	}
-	return nil
-}
+func (g *gateway) awaitLoaded(plugins int) error { return g.lab.product.awaitLoaded(g, plugins) }
 
 func (l *lab) startLoaded(state home.Dir, plugins int) (*gateway, error) {
 	g, err := l.start(state)
@@ -87,16 +68,19 @@ func (l *lab) startLoaded(state home.Dir, plugins int) (*gateway, error) {
 	return g, g.awaitLoaded(plugins)
 }
 
-// warmGateway starts a gateway as on any day but the first: its plugins are loaded, and asleep.
+// warmGateway gives a gateway as on any day but the first: its plugins are loaded, and in Chela asleep.
 func (l *lab) warmGateway(plugins int) (*gateway, error) {
 	state, err := l.warmState(plugins)
 	if err != nil {
 		return nil, err
 	}
+	if l.keepsGateway && l.running != nil && l.running.state == state {
+		return l.running, nil
+	}
 	return l.startLoaded(state, plugins)
 }
 
-// stopGateway stops the gateway, if one runs, and returns the start of its log.
+// stopGateway stops the gateway, if one runs, and returns the end of its log.
 func (l *lab) stopGateway() string {
 	g := l.running
 	if g == nil {
@@ -107,5 +91,5 @@ func (l *lab) stopGateway() string {
 	_ = g.cmd.Process.Signal(os.Interrupt) // It may have died already.
 	log := <-g.log
 	_ = g.cmd.Wait()
-	return text.Shorten(log, 4000)
+	return log[max(0, len(log)-4000):]
 }

@@ -2,9 +2,11 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -17,22 +19,17 @@ import (
 	"github.com/chela-gateway/chela/internal/llm/llmtest"
 )
 
-// The window is so wide that no conversation is compacted.
-const configTemplate = `{
-  models: { providers: { scripted: {
-    baseUrl: %q, apiKey: "none", api: "openai-completions", models: [{ id: "instant", contextWindow: 4000000 }],
-  } } },
-  agents: { defaults: { model: "scripted/instant" } },
-}
-`
+type object = map[string]any
 
-// A lab is what the experiments share: the program, the model and the state folders.
+// A lab is what the experiments on one product share: the program, the model and the state folders.
 type lab struct {
 	scale
-	ctx    context.Context
-	dir    string
-	binary string
-	token  string
+	product product
+	ctx     context.Context
+	dir     string
+	token   string
+	// binary is Chela, and downloads has the published plugins.
+	binary, downloads string
 
 	model *httptest.Server
 	// asked is the model's latest request.
@@ -43,56 +40,68 @@ type lab struct {
 	running *gateway
 }
 
-func newLab(ctx context.Context, size scale, binary string) (*lab, error) {
+func newLab(ctx context.Context, size scale, p product, o options) (*lab, error) {
 	dir, err := os.MkdirTemp("", "chela-bench-")
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{scale: size, ctx: ctx, dir: dir, binary: binary, token: rand.Text(), warmed: map[int]home.Dir{}}
+	l := &lab{scale: size, product: p, ctx: ctx, dir: dir, token: rand.Text(), binary: o.binary, downloads: o.downloads, warmed: map[int]home.Dir{}}
 	l.model = httptest.NewServer(llmtest.Handler(func(request llmtest.Request) llmtest.Reply {
 		l.asked.Store(&request)
-		return llmtest.Obey(request)
+		return p.script(request)
 	}))
-	if binary != "" {
-		return l, nil
-	}
-	l.binary = filepath.Join(dir, "chela")
-	if err := l.build(l.binary, module+"/cmd/chela"); err != nil {
-		l.close()
-		return nil, err
-	}
 	return l, nil
 }
 
-// build compiles a package as Chela is released. The last argument names it.
 func (l *lab) build(binary string, args ...string) error {
-	build := exec.CommandContext(l.ctx, "go", append([]string{"build", "-trimpath", "-ldflags", "-s -w", "-o", binary}, args...)...)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build: %w\n%s", err, output)
-	}
-	return nil
+	return build(l.ctx, l.scale, binary, args...)
 }
 
 func (l *lab) close() {
+	l.stopGateway()
 	l.model.Close()
 	_ = os.RemoveAll(l.dir)
 }
 
-// newState makes a state folder with plugins that Chela has never seen.
+// modelConfig reads the same to both products. The window is so wide that no conversation is compacted.
+func (l *lab) modelConfig() object {
+	scripted := object{
+		"baseUrl": l.model.URL + "/v1", "apiKey": "none", "api": "openai-completions",
+		"models": []object{{"id": "instant", "name": "Instant", "contextWindow": 4_000_000}},
+	}
+	return object{
+		"models": object{"providers": object{"scripted": scripted}},
+		"agents": object{"defaults": object{"model": object{"primary": "scripted/instant"}}},
+	}
+}
+
+func writeJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	return cmp.Or(err, home.WriteFile(path, data))
+}
+
+// writePlugin drops in an OpenClaw plugin of one file.
+func writePlugin(state home.Dir, id, source string) error {
+	dir := filepath.Join(state.Extensions(), id)
+	return errors.Join(home.WriteFile(filepath.Join(dir, "index.ts"), []byte(source)),
+		writeJSON(filepath.Join(dir, "openclaw.plugin.json"), object{"id": id, "configSchema": object{"type": "object"}}))
+}
+
+// newState makes a state folder with plugins that the product has never seen.
 func (l *lab) newState(plugins int) (home.Dir, error) {
 	dir, err := os.MkdirTemp(l.dir, "state-")
 	if err != nil {
 		return "", err
 	}
-	state := home.Dir(dir)
+	state, ids := home.Dir(dir), make([]string, plugins)
 	for number := range plugins {
 		p := testPlugin{number: number}
+		ids[number] = p.id()
 		if err := p.write(filepath.Join(state.Extensions(), p.id())); err != nil {
 			return "", err
 		}
 	}
-	return state, os.WriteFile(state.Config(), fmt.Appendf(nil, configTemplate, l.model.URL+"/v1"), 0o600)
+	return state, l.product.configure(l, state, ids)
 }
 
 // warmState returns a state folder in which a gateway has run before.
@@ -112,11 +121,8 @@ func (l *lab) warmState(plugins int) (home.Dir, error) {
 	return state, nil
 }
 
-// command runs Chela with none of the caller's keys or proxies, and with no Node on its PATH.
 func (l *lab) command(state home.Dir, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(l.ctx, l.binary, args...)
-	cmd.Env = []string{"CHELA_HOME=" + string(state), "CHELA_GATEWAY_TOKEN=" + l.token, "HOME=" + l.dir, "PATH=" + l.dir}
-	return cmd
+	return l.product.command(l, state, args...)
 }
 
 // cli runs a whole command, and decodes what it prints.
@@ -126,7 +132,7 @@ func (l *lab) cli(state home.Dir, result any, args ...string) error {
 	cmd.Stderr = &complaints
 	output, err := cmd.Output()
 	if err != nil {
-		return fmt.Errorf("chela %s: %w: %s", strings.Join(args, " "), err, &complaints)
+		return fmt.Errorf("%s: %w: %s", strings.Join(args, " "), err, &complaints)
 	}
 	return json.Unmarshal(output, result)
 }

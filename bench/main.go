@@ -1,9 +1,10 @@
-// Command bench builds Chela as it is released, measures it from the outside,
-// and prints a Markdown table. It reads /proc, so it needs Linux.
+// Command bench builds Chela as it is released, measures it from the outside, beside
+// OpenClaw if that is given, and prints a Markdown table. It reads /proc, so it needs Linux.
 // docs/performance.md describes the method.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -11,39 +12,58 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/chela-gateway/chela/conformance/published"
+	"github.com/chela-gateway/chela/internal/netns"
 )
 
 // giveUpAfter ends a benchmark whose gateway hangs.
-const giveUpAfter = 8 * time.Minute
+const giveUpAfter = 20 * time.Minute
 
 // scale is how much work the experiments do.
 type scale struct {
 	plugins, manyPlugins int
 	messages             int
 	resultBytes          int
-	// calls, turns and commands are how many of each one run times.
-	calls, turns, commands int
+	// calls, turns, commands and starts are how many of each one run times.
+	calls, turns, commands, starts int
 	// rest is how long the gateway is left alone before it counts as idle, and watch, how long it is then observed.
 	rest, watch time.Duration
 	// beat is the soak's unit of time.
 	beat time.Duration
+	// keepsGateway lets an experiment go on with the gateway of the one before.
+	keepsGateway bool
 }
 
 var (
 	full = scale{
 		plugins: 50, manyPlugins: 500, messages: 10_000, resultBytes: 10_000_000,
-		calls: 10_000, turns: 1000, commands: 9, rest: 2 * time.Second, watch: 3 * time.Second, beat: time.Second,
+		calls: 10_000, turns: 1000, commands: 9, starts: 9, rest: 2 * time.Second, watch: 3 * time.Second, beat: time.Second,
 	}
 	quick = scale{
 		plugins: 3, manyPlugins: 6, messages: 100, resultBytes: 100_000,
-		calls: 100, turns: 32, commands: 2, rest: 20 * time.Millisecond, watch: 50 * time.Millisecond, beat: 100 * time.Millisecond,
+		calls: 100, turns: 32, commands: 2, starts: 1, rest: 20 * time.Millisecond, watch: 50 * time.Millisecond, beat: 100 * time.Millisecond,
 	}
 )
+
+// forOpenClaw repeats less, as all would take hours, and rests for longer, as OpenClaw works on for a while after a start.
+func (s scale) forOpenClaw() scale {
+	s.calls, s.turns, s.commands, s.starts = s.calls/20, max(s.turns/20, 2), max(s.commands/3, 1), 1
+	s.rest, s.watch, s.keepsGateway = 8*s.rest, 2*s.watch, true
+	return s
+}
+
+type options struct {
+	only, binary, openClaw, downloads string
+	quick, offline                    bool
+	runs                              int
+	budget, soak                      time.Duration
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -55,52 +75,68 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, args []string, out, progress io.Writer) error {
+func parse(args []string, complaints io.Writer) (o options, err error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	flags.SetOutput(progress)
-	only := flags.String("only", "", "the experiments to run, with commas between them: "+strings.Join(names(), ", "))
-	isQuick := flags.Bool("quick", false, "one run at a tiny scale, to see that all works")
-	runs := flags.Int("runs", 5, "how often to run each experiment")
-	budget := flags.Duration("budget", 100*time.Second, "begin no further round of runs after this long")
-	binary := flags.String("binary", "", "measure this `program` rather than build one")
-	soakFor := flags.Duration("soak", 0, "run the soak for this long, rather than the experiments")
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
-	chosen, err := choose(*only)
+	flags.SetOutput(complaints)
+	flags.StringVar(&o.only, "only", "", "the experiments to run, with commas between them: "+strings.Join(names(), ", "))
+	flags.BoolVar(&o.quick, "quick", false, "one run at a tiny scale, to see that all works")
+	flags.IntVar(&o.runs, "runs", 5, "how often to run each experiment")
+	flags.DurationVar(&o.budget, "budget", 11*time.Minute, "after the first round, begin none that would end later than this")
+	flags.StringVar(&o.binary, "binary", "", "measure this `program` rather than build one")
+	flags.StringVar(&o.openClaw, "openclaw", "", "measure OpenClaw too, from this `folder` of its npm package, with the Node on the PATH")
+	flags.StringVar(&o.downloads, "downloads", "", "measure published plugins too, and keep their downloads in this `folder`")
+	flags.DurationVar(&o.soak, "soak", 0, "run the soak for this long, rather than the experiments")
+	flags.BoolVar(&o.offline, "offline", false, "the second phase, which the first starts")
+	return o, flags.Parse(args)
+}
+
+func run(ctx context.Context, args []string, out, progress io.Writer) error {
+	began := time.Now()
+	o, err := parse(args, progress)
 	if err != nil {
 		return err
 	}
 	size := full
-	if *isQuick {
-		size, *runs = quick, 1
+	if o.quick {
+		size, o.runs = quick, 1
+	}
+	ctx, cancel := context.WithTimeout(ctx, o.budget+2*o.soak+giveUpAfter)
+	defer cancel()
+	if o.offline {
+		if err := netns.RequireOnlyLoopback(); err != nil {
+			return err
+		}
+		return measure(ctx, o, size, out, progress)
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, *budget+2**soakFor+giveUpAfter)
-	defer cancel()
-	l, err := newLab(ctx, size, *binary)
+	scratch, err := os.MkdirTemp("", "chela-bench-")
 	if err != nil {
 		return err
 	}
-	defer l.close()
-	if *soakFor > 0 {
-		return runSoak(l, *soakFor, out, progress)
+	defer os.RemoveAll(scratch)
+	if o.openClaw != "" {
+		o.downloads = cmp.Or(o.downloads, scratch)
 	}
-
-	// Rounds take the experiments in turn, so that a busy minute does not fall on one of them alone.
-	results, round := samples{}, 0
-	for began := time.Now(); round == 0 || round < *runs && time.Since(began) < *budget; round++ {
-		for _, e := range chosen {
-			fmt.Fprintf(progress, "round %d: %s\n", round+1, e.name)
-			if err := results.take(l, e); err != nil {
-				return fmt.Errorf("%s: %w", e.name, err)
-			}
+	if _, err := choose(o); err != nil {
+		return err
+	}
+	if o.binary == "" {
+		o.binary = filepath.Join(scratch, "chela")
+		if err := build(ctx, size, o.binary, module+"/cmd/chela"); err != nil {
+			return err
 		}
 	}
-	fmt.Fprintf(out, "%s/%s, %d cores, %s. The median of %d runs, with the lowest and the highest.\n\n",
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), round)
-	results.print(out, chosen, size == full)
-	return nil
+	if o.downloads == "" {
+		return measure(ctx, o, size, out, progress)
+	}
+	// Downloading runs nothing. Others' code runs only in the second phase, which has no network.
+	for _, p := range publishedPlugins {
+		if err := published.Download(ctx, p.source, o.downloads); err != nil {
+			return err
+		}
+	}
+	left := o.budget - time.Since(began)
+	return netns.Rerun(ctx, append(args, "-offline", "-binary", o.binary, "-downloads", o.downloads, "-budget", left.String()))
 }
 
 func names() (all []string) {
@@ -110,16 +146,20 @@ func names() (all []string) {
 	return all
 }
 
-func choose(only string) (chosen []experiment, err error) {
-	if only == "" {
-		return experiments, nil
+func choose(o options) (chosen []experiment, err error) {
+	wanted := names()
+	if o.only != "" {
+		wanted = strings.Split(o.only, ",")
 	}
-	for name := range strings.SplitSeq(only, ",") {
-		i := slices.Index(names(), strings.TrimSpace(name))
-		if i < 0 {
+	for _, name := range wanted {
+		switch i := slices.Index(names(), strings.TrimSpace(name)); {
+		case i < 0:
 			return nil, fmt.Errorf("there is no experiment %q; choose from %s", name, strings.Join(names(), ", "))
+		case experiments[i].name != publishedExperiment || o.downloads != "":
+			chosen = append(chosen, experiments[i])
+		case o.only != "":
+			return nil, fmt.Errorf("the experiment %q needs -downloads", name)
 		}
-		chosen = append(chosen, experiments[i])
 	}
 	return chosen, nil
 }

@@ -2,10 +2,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/chela-gateway/chela/internal/usage"
 )
@@ -38,44 +35,6 @@ func largeResult(l *lab) ([]float64, error) {
 	return medianOfEach(3, fetch(l.resultBytes/10), fetch(l.resultBytes))
 }
 
-func reload(l *lab) ([]float64, error) {
-	g, err := l.warmGateway(l.plugins)
-	if err != nil {
-		return nil, err
-	}
-	// Each run has revisions of its own, which no cache has seen.
-	linked := testPlugin{number: l.plugins, revision: int(time.Now().UnixMilli())}
-	if err := g.link(linked); err != nil {
-		return nil, err
-	}
-	millis, err := usage.MedianMillis(l.commands, func(int) error {
-		old := linked
-		linked.revision++
-		return cmp.Or(linked.writeSource(l.linkedDir(linked)), g.awaitRevision(old, linked))
-	})
-	return []float64{millis}, cmp.Or(err, l.cli(g.state, new(any), "plugins", "uninstall", linked.id()))
-}
-
-func (l *lab) linkedDir(p testPlugin) string { return filepath.Join(l.dir, p.id()) }
-
-// link installs a plugin that stays in its own folder, as its author would have it.
-func (g *gateway) link(p testPlugin) error {
-	dir := g.lab.linkedDir(p)
-	return cmp.Or(p.write(dir), g.lab.cli(g.state, new(any), "plugins", "install", "--link", dir), g.call(p, 1))
-}
-
-// awaitRevision calls a tool until its new code answers. Until then, the old code must.
-func (g *gateway) awaitRevision(old, saved testPlugin) error {
-	for range 5000 {
-		answer, err := g.invoke(saved, 1, 0)
-		if err != nil || answer != old.answer(1) {
-			return cmp.Or(err, expect(answer, saved.answer(1)))
-		}
-		time.Sleep(2 * time.Millisecond)
-	}
-	return errors.New("the saved code never answered")
-}
-
 func listPlugins(l *lab) ([]float64, error) {
 	g, err := l.warmGateway(l.plugins)
 	if err != nil {
@@ -83,11 +42,11 @@ func listPlugins(l *lab) ([]float64, error) {
 	}
 	list := func(int) error {
 		var listing struct {
-			Plugins []struct{ Format, Status string }
+			Plugins []struct{ ID, Status string }
 		}
 		err, loaded := l.cli(g.state, &listing, "plugins", "list"), 0
 		for _, p := range listing.Plugins {
-			if p.Format == "openclaw" && p.Status == "loaded" {
+			if strings.HasPrefix(p.ID, "scale-") && p.Status == "loaded" {
 				loaded++
 			}
 		}

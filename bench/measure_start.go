@@ -3,7 +3,8 @@ package main
 import (
 	"cmp"
 	"errors"
-	"os"
+	"io/fs"
+	"path/filepath"
 	"time"
 
 	"github.com/chela-gateway/chela/internal/home"
@@ -16,7 +17,7 @@ func (l *lab) startAndCall(state home.Dir, plugins int) (g *gateway, millis floa
 	if g, err = l.start(state); err != nil {
 		return nil, 0, err
 	}
-	err = g.call(testPlugin{number: plugins - 1}, 1)
+	err = l.product.firstCall(g, testPlugin{number: plugins - 1})
 	return g, usage.MillisSince(began), err
 }
 
@@ -25,7 +26,7 @@ func warmStart(l *lab) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	times := make([]float64, l.commands)
+	times := make([]float64, l.starts)
 	for i := range times {
 		l.stopGateway()
 		if _, times[i], err = l.startAndCall(state, l.plugins); err != nil {
@@ -40,12 +41,15 @@ func firstStart(l *lab) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.stopGateway()
 	began := time.Now()
 	g, answered, err := l.startAndCall(state, l.plugins)
 	if err != nil {
 		return nil, err
 	}
-	err = g.awaitLoaded(l.plugins)
+	if err = g.awaitLoaded(l.plugins); l.warmed[l.plugins] == "" {
+		l.warmed[l.plugins] = state
+	}
 	return []float64{answered, usage.MillisSince(began)}, err
 }
 
@@ -87,9 +91,20 @@ func allAwake(l *lab) ([]float64, error) {
 }
 
 func installedSize(l *lab) ([]float64, error) {
-	info, err := os.Stat(l.binary)
-	if err != nil {
-		return nil, err
+	var bytes int64
+	for _, root := range l.product.files(l) {
+		root, err := filepath.EvalSymlinks(root)
+		if err == nil {
+			err = filepath.Walk(root, func(_ string, info fs.FileInfo, err error) error {
+				if err == nil && info.Mode().IsRegular() {
+					bytes += info.Size()
+				}
+				return err
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return []float64{float64(info.Size()) / (1 << 20)}, nil
+	return []float64{float64(bytes) / (1 << 20)}, nil
 }

@@ -29,21 +29,29 @@ func turnsAtOnce(l *lab) ([]float64, error) {
 		return err
 	})
 	memory, err := usage.Memory(g.cmd.Process.Pid)
-	return []float64{rate, cpu / float64(l.turns), memory}, cmp.Or(turnsErr, err)
+	size, sizeErr := g.helloSize()
+	return []float64{rate, cpu / float64(l.turns), memory, size}, cmp.Or(turnsErr, err, sizeErr)
 }
 
-func promptSize(l *lab) (sizes []float64, err error) {
-	for _, plugins := range []int{0, l.plugins} {
-		g, err := l.warmGateway(plugins)
-		if err != nil {
-			return nil, err
-		}
-		if err := g.say("", "Hello", "Echo: Hello"); err != nil {
-			return nil, err
-		}
-		sizes = append(sizes, float64(len(l.asked.Load().Body))/1000)
+// helloSize is the kilobytes that the model gets for a trivial turn.
+func (g *gateway) helloSize() (float64, error) {
+	if err := g.say("", "Hello", "Echo: Hello"); err != nil {
+		return 0, err
 	}
-	return sizes, nil
+	return float64(len(g.lab.asked.Load().Body)) / 1000, nil
+}
+
+func promptSize(l *lab) ([]float64, error) {
+	state, err := l.newState(0)
+	if err != nil {
+		return nil, err
+	}
+	g, err := l.startLoaded(state, 0)
+	if err != nil {
+		return nil, err
+	}
+	size, err := g.helloSize()
+	return []float64{size}, err
 }
 
 func turnByInterface(l *lab) ([]float64, error) {

@@ -3,67 +3,88 @@ package main
 import (
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strconv"
 
 	"github.com/chela-gateway/chela/internal/usage"
 )
 
-// samples holds each run's value, by the title of its row.
-type samples map[string][]float64
-
-func (s samples) take(l *lab, e experiment) error {
-	values, err := e.run(l)
-	if log := l.stopGateway(); err != nil {
-		return fmt.Errorf("%w\n%s", err, log)
-	}
-	for i, r := range e.rows {
-		s[r.title] = append(s[r.title], values[i])
-	}
-	return nil
+// A report is the table of docs/performance.md.
+type report struct {
+	ours   *contestant
+	theirs []*contestant
+	// about is OpenClaw's version.
+	about     string
+	fullScale bool
 }
 
-func (s samples) print(out io.Writer, chosen []experiment, fullScale bool) {
-	fmt.Fprintln(out, "| Measure | Chela | Spread | OpenClaw, earlier | Ratio | Target |\n|---|--:|--:|--:|--:|---|")
-	for _, e := range chosen {
+func (p report) print(out io.Writer) {
+	fmt.Fprintf(out, "%s/%s, %d cores, %s. A figure is the median of its runs; in brackets are the lowest, the highest and how many there were.\n",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	if len(p.theirs) == 0 {
+		fmt.Fprintln(out, "OpenClaw was not run, so no ratio is given.")
+	} else {
+		fmt.Fprintf(out, "OpenClaw %s ran in the same run, in two settings, and each row has the better one.\n", p.about)
+	}
+	if !p.fullScale {
+		fmt.Fprintln(out, "This quick run used far smaller sizes than the rows name. Its figures compare with nothing.")
+	}
+	fmt.Fprintln(out, "\n| Measure | Chela | OpenClaw | Ratio | Target | Method |\n|---|--:|--:|--:|---|---|")
+	for _, e := range p.ours.experiments {
 		for _, r := range e.rows {
-			values := s[r.title]
-			ours, comparison := usage.Median(values), "| |"
-			if fullScale && r.openClaw+r.limit > 0 {
-				comparison = r.compare(ours)
+			method := "`" + e.name + "`"
+			if r.method != "" {
+				method += ": " + r.method
 			}
-			fmt.Fprintf(out, "| %s | %s %s | %s–%s | %s |\n", r.title, figure(ours), r.unit, figure(slices.Min(values)), figure(slices.Max(values)), comparison)
+			fmt.Fprintf(out, "| %s | %s | %s | %s |\n", r.title, r.cell(p.ours), p.compare(r), method)
 		}
 	}
-	if fullScale {
-		fmt.Fprintln(out, "\nOpenClaw was not run here. Its figures are earlier measurements of version 2026.9.6 on a similar 2-core machine, "+
-			"so they and the ratios only show the scale.")
-	} else {
-		fmt.Fprintln(out, "\nThis quick run used far smaller sizes than the rows name. Its figures compare with nothing.")
-	}
 }
 
-// compare gives the last three cells of a row.
-func (r row) compare(ours float64) string {
-	ratio := r.openClaw / ours
+func (r row) cell(c *contestant) string {
+	values := c.samples[r.title]
+	if values == nil {
+		return "**failed**"
+	}
+	spread := "once"
+	if len(values) > 1 {
+		spread = fmt.Sprintf("%s–%s, %d", figure(slices.Min(values)), figure(slices.Max(values)), len(values))
+	}
+	return fmt.Sprintf("%s %s (%s)", figure(usage.Median(values)), r.unit, spread)
+}
+
+// lead is how many times better one contestant did than another.
+func (r row) lead(c, other *contestant) float64 {
+	ratio := usage.Median(other.samples[r.title]) / usage.Median(c.samples[r.title])
 	if r.unit == perSecond {
-		ratio = 1 / ratio
+		return 1 / ratio
 	}
-	target, met := figure(r.target)+"x", ratio >= r.target
-	if r.limit > 0 {
-		target, met = "at most "+figure(r.limit)+" "+r.unit, ours <= r.limit
+	return ratio
+}
+
+// compare gives the cells for OpenClaw, the ratio and the target.
+func (p report) compare(r row) string {
+	var best *contestant
+	for _, c := range p.theirs {
+		if r.compared() && c.samples[r.title] != nil && (best == nil || r.lead(c, best) > 1) {
+			best = c
+		}
 	}
-	if !met {
+	var theirs, ratio, target string
+	missed := false
+	if best != nil {
+		theirs, ratio, missed = r.cell(best)+", "+best.name, figure(r.lead(p.ours, best))+"x", r.lead(p.ours, best) < r.target
+	}
+	if r.target > 0 {
+		target = figure(r.target) + "x"
+	} else if r.limit > 0 {
+		target, missed = "at most "+figure(r.limit)+" "+r.unit, usage.Median(p.ours.samples[r.title]) > r.limit
+	}
+	if missed && p.fullScale {
 		target += ", **missed**"
 	}
-	if r.openClaw == 0 {
-		return "| | " + target
-	}
-	shown := figure(ratio) + "x"
-	if ours == 0 {
-		shown = "none used"
-	}
-	return fmt.Sprintf("%s %s | %s | %s", figure(r.openClaw), r.unit, shown, target)
+	return theirs + " | " + ratio + " | " + target
 }
 
 // figure keeps three digits, which is more than a run repeats.

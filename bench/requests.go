@@ -68,7 +68,7 @@ func (g *gateway) say(sessionKey, message, want string) error {
 	var completion struct {
 		Choices [1]struct{ Message struct{ Content string } }
 	}
-	body := fmt.Sprintf(`{"model":"chela","messages":[{"role":"user","content":%q}]}`, message)
+	body := fmt.Sprintf(`{"model":"openclaw","messages":[{"role":"user","content":%q}]}`, message)
 	if err := g.post("/v1/chat/completions", body, http.Header{"X-Openclaw-Session-Key": {sessionKey}}, &completion); err != nil {
 		return err
 	}

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/wire"
 )
 
@@ -37,7 +35,7 @@ export default (api) => api.registerTool({
 
 // A soak is a long run of mixed load, with one plugin that keeps changing and one that keeps dying.
 type soak struct {
-	*gateway
+	*editing
 	socket  *wire.Client
 	session string
 
@@ -68,28 +66,23 @@ func newSoak(l *lab) (*soak, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &soak{linked: testPlugin{number: healthyPlugins}}
 	if err := writePlugin(state, "crasher", crasherSource); err != nil {
 		return nil, err
 	}
-	if s.gateway, err = l.startLoaded(state, healthyPlugins+1); err != nil {
+	g, err := l.startLoaded(state, healthyPlugins+1)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.link(s.linked); err != nil {
+	e, err := l.product.edit(g)
+	if err != nil {
 		return nil, err
 	}
+	s := &soak{editing: e, linked: e.plugin}
 	if s.session, err = s.openMCP(); err != nil {
 		return nil, err
 	}
 	s.socket, err = s.dial()
 	return s, err
-}
-
-// writePlugin drops in an OpenClaw plugin of one file.
-func writePlugin(state home.Dir, id, source string) error {
-	dir := filepath.Join(state.Extensions(), id)
-	return errors.Join(home.WriteFile(filepath.Join(dir, "index.ts"), []byte(source)),
-		home.WriteFile(filepath.Join(dir, "openclaw.plugin.json"), fmt.Appendf(nil, `{"id": %q, "configSchema": {"type": "object"}}`, id)))
 }
 
 func (s *soak) run(beats int, progress io.Writer) error {
@@ -115,9 +108,7 @@ func (s *soak) run(beats int, progress io.Writer) error {
 }
 
 func (s *soak) disturb(beat int, progress io.Writer) error {
-	old, saved := s.linked, s.linked
-	old.revision, saved.revision = beat-1, int(s.saved.Add(1))
-	if err := cmp.Or(saved.writeSource(s.lab.linkedDir(saved)), s.awaitRevision(old, saved)); err != nil {
+	if err := s.save(int(s.saved.Add(1))); err != nil {
 		return fmt.Errorf("reload %d: %w", beat, err)
 	}
 	if s.seen.Add(1); beat%beatsPerCrash != 0 {

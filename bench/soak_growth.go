@@ -36,12 +36,20 @@ func (r reading) String() string {
 	return strings.Join(parts, ", ")
 }
 
-func (g *gateway) read() (now reading, err error) {
+// metric reads one series of /metrics.
+func (g *gateway) metric(series string) (float64, error) {
 	metrics, _, err := g.send(http.MethodGet, "/metrics", "", nil)
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(metrics), "\n"+series+" ")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strconv.ParseFloat(value, 64)
+}
+
+func (g *gateway) read() (now reading, err error) {
 	for i := 0; i < len(gauges) && err == nil; i++ {
-		_, rest, _ := strings.Cut(string(metrics), "\n"+gauges[i].metric+" ")
-		value, _, _ := strings.Cut(rest, "\n")
-		now[i], err = strconv.ParseFloat(value, 64)
+		now[i], err = g.metric(gauges[i].metric)
 		now[i] /= gauges[i].unit
 	}
 	return now, err

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+)
+
+// releaseFlags are those of .goreleaser.yaml and the Dockerfile, as a test checks.
+var releaseFlags = []string{"-trimpath", "-ldflags=-s -w"}
+
+// build compiles a package, which the last argument names.
+func build(ctx context.Context, size scale, binary string, args ...string) error {
+	flags := releaseFlags
+	if size == quick {
+		flags = []string{"-ldflags=-s -w"} // Any other would compile every library a second time.
+	}
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-o", binary}, flags, args)...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build: %w\n%s", err, output)
+	}
+	return nil
+}
