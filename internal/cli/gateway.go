@@ -51,6 +51,7 @@ func (a *app) welcome(status gateway.Status) {
 	}
 	a.say("")
 	a.describeGateway(status)
+	a.say("\nOpen the Control UI with this link, which works once (`chela ui` makes another):\n  %s", status.SignInLink)
 	next := fields{}
 	if status.Model == "" {
 		next.add("  Add a model:", "chela secrets set ANTHROPIC_API_KEY   (or OPENAI_API_KEY), or for Ollama,",

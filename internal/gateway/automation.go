@@ -32,7 +32,7 @@ type automation struct {
 }
 
 func (g *gateway) assembleAutomation(chat *api.Chat, serving bool) api.Methods {
-	a, face := &g.automation, &api.Automation{Clients: func() []*api.Client { return g.socket.Clients() }}
+	a, face := &g.automation, &api.Automation{Clients: g.clients}
 	a.queue = queue.New(g.store, g.log)
 	a.runs = runner.New(runner.Parts{
 		Store: g.store, Queue: a.queue, Host: g.host, Sessions: g.sessions, Redactor: &g.redactor, Log: g.log, Serving: serving,

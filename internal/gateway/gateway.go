@@ -47,6 +47,7 @@ import (
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/vault"
+	ui "github.com/chela-gateway/chela/internal/web"
 	"github.com/chela-gateway/chela/internal/wire"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -109,6 +110,7 @@ type gateway struct {
 	adminHooks atomic.Pointer[adminHooks]
 	voice      atomic.Pointer[voice]
 	mcp        mcpserver.Server
+	ui         ui.Server
 	socket     *wire.Server
 	http       *httpapi.API
 	server     *http.Server
@@ -248,6 +250,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	g.socket = &wire.Server{Table: table, Guard: g.guard, Nodes: &g.nodes, BeforeCall: g.config.Settle, Started: g.started}
 	g.http = &httpapi.API{Table: table, Guard: g.guard, Host: g.host, Sessions: g.sessions, Tools: tools, WebSocket: g.socket, Inbound: &g.automation.inbound, BeforeCall: g.config.Settle, Started: g.started}
 	g.http.MCP, g.http.MCPTokens = &g.mcp, mcpTokens
+	g.assembleUI(table, chat, plugins, models)
 	g.server = &http.Server{
 		Handler:           g.http.Handler(),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -278,6 +281,7 @@ func (g *gateway) close(reason string) error {
 	}()
 	g.automation.close(working)
 	g.sessions.Close(working)
+	g.ui.Close()
 	g.socket.Close(leaving, reason)
 	<-httpDone
 	g.nodes.Close()

@@ -31,7 +31,7 @@ func (s nodeSettings) validate() error {
 }
 
 func (g *gateway) assembleNodes(chat *api.Chat) api.Methods {
-	face := &api.Nodes{Hub: &g.nodes, Host: g.host, Sessions: g.sessions, Entrance: g.entrance, Clients: func() []*api.Client { return g.socket.Clients() }}
+	face := &api.Nodes{Hub: &g.nodes, Host: g.host, Sessions: g.sessions, Entrance: g.entrance, Clients: g.clients}
 	g.nodes.Store, g.nodes.Log, g.nodes.Redactor, g.nodes.Audit, g.nodes.Announce = g.store, g.log, &g.redactor, g.audit, face.Announce
 	g.nodes.Report = func(work node.Work, nodeName string) {
 		if err := g.reportWork(chat, work, nodeName); err != nil {

@@ -38,7 +38,7 @@ func (g *gateway) notify(source, title, body string) {
 		Title: text.Shorten(g.redactor.Text(title), maxNoticeTitle), Text: text.Shorten(g.redactor.Text(body), maxNoticeText),
 	}
 	g.log.Info("notification", "source", source, "title", notice.Title, "text", notice.Text)
-	notice.SendTo(g.socket.Clients())
+	notice.SendTo(g.clients())
 	g.nodes.Notify(strings.TrimSpace("["+source+"] "+notice.Title), notice.Text)
 	if chat := g.ownersChat.Load(); chat != nil && chat.Channel != "" && g.port != nil {
 		go func() {

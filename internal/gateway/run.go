@@ -48,7 +48,9 @@ func serve(ctx context.Context, options *Options, ready func(Status)) (err error
 	starting.Go(func() {
 		if g.host.Settle(ctx); ctx.Err() == nil {
 			_ = g.host.Emit(ctx, &plugin.Event{Name: plugin.GatewayStart}) // Observers cannot fail.
-			ready(g.status(ctx))
+			status := g.status(ctx)
+			status.SignInLink = g.signInLink()
+			ready(status)
 			debug.FreeOSMemory() // An idle process would otherwise keep what starting took.
 		}
 	})

@@ -21,6 +21,8 @@ type Status struct {
 	Version  string `json:"version,omitempty"`
 	UptimeMS int64  `json:"uptimeMs,omitempty"`
 	Home     string `json:"home"`
+	// SignInLink is given only to whoever starts the gateway.
+	SignInLink string `json:"signInLink,omitempty"`
 	// TokenSource says where the token is kept.
 	TokenSource string `json:"tokenSource,omitempty"`
 

@@ -62,6 +62,7 @@ type Manifest struct {
 	HasHiddenFiles bool
 	// Sensitive lists the config keys that hold secrets, with dots between levels.
 	Sensitive []string
+	Hints     map[string]Hint
 	// WhenPlaced are the needs that are met with no question if the owner put the plugin where it is.
 	WhenPlaced grant.Set
 	// Requires keeps it disabled on a machine that lacks something.

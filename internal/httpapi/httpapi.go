@@ -57,6 +57,7 @@ type API struct {
 	Tools     *api.Tools
 	Table     *api.Table
 	WebSocket http.Handler
+	UI        http.Handler
 	Inbound   *webhook.Receiver
 	MCP       *mcpserver.Server
 	MCPTokens *api.MCPTokens
@@ -109,6 +110,8 @@ func (a *API) serveGuarded(w http.ResponseWriter, r *http.Request, private http.
 		phone.Serve(w, r)
 	case r.URL.Path == MCPPath:
 		a.serveMCP(w, r)
+	case r.URL.Path == "/" && !isSocket, strings.HasPrefix(r.URL.Path+"/", "/ui/"):
+		a.UI.ServeHTTP(w, r) // It has its own sign-in, which opens no other route.
 	case isSocket:
 		a.WebSocket.ServeHTTP(w, r) // Its first frame logs in.
 	case a.login(w, r):

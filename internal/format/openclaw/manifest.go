@@ -23,17 +23,15 @@ var manifestNames = []string{"openclaw.plugin.json", "clawdbot.plugin.json", "mo
 const emptySchemaLine = `"configSchema": { "type": "object", "additionalProperties": false, "properties": {} }`
 
 type manifest struct {
-	ID           string          `json:"id"`
-	Name         string          `json:"name"`
-	Version      string          `json:"version"`
-	Description  string          `json:"description"`
-	ConfigSchema json.RawMessage `json:"configSchema"`
-	UIHints      map[string]struct {
-		Sensitive bool `json:"sensitive"`
-	} `json:"uiHints"`
-	Kind     any      `json:"kind"`
-	Channels []string `json:"channels"`
-	Skills   []any    `json:"skills"`
+	ID           string               `json:"id"`
+	Name         string               `json:"name"`
+	Version      string               `json:"version"`
+	Description  string               `json:"description"`
+	ConfigSchema json.RawMessage      `json:"configSchema"`
+	UIHints      map[string]host.Hint `json:"uiHints"`
+	Kind         any                  `json:"kind"`
+	Channels     []string             `json:"channels"`
+	Skills       []any                `json:"skills"`
 }
 
 // Read implements [host.Format].
@@ -132,6 +130,7 @@ func (m manifest) describe(pkg packageFile) host.Manifest {
 		Description:  cmp.Or(m.Description, pkg.Description),
 		Engine:       js.Embedded,
 		ConfigSchema: m.ConfigSchema,
+		Hints:        m.UIHints,
 		Channels:     m.Channels,
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.UIHints)) {

@@ -1,0 +1,50 @@
+package api
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/llm"
+	"github.com/chela-gateway/chela/internal/text"
+)
+
+var providerName = text.Pattern(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+
+// SetupMethods add a model with no config file.
+func (m *Models) SetupMethods() Methods { return Methods{"models.add": Handle(ScopeAdmin, m.add)} }
+
+// AddModelParams are those of "models.add". The model becomes the default, unless the config file names one.
+type AddModelParams struct {
+	Provider string `json:"provider"`
+	// Model may be left out where the provider has a default.
+	Model   string `json:"model,omitempty"`
+	APIKey  string `json:"apiKey,omitempty"`
+	BaseURL string `json:"baseUrl,omitempty"`
+}
+
+func (m *Models) add(ctx context.Context, call Call, params AddModelParams) (ModelList, error) {
+	address, err := url.Parse(params.BaseURL)
+	if !providerName().MatchString(params.Provider) {
+		return ModelList{}, invalid("a provider's name has only small letters, digits, - and _")
+	} else if (params.BaseURL != "" || !llm.IsBuiltIn(params.Provider)) && (err != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http")) {
+		return ModelList{}, invalid("give the server's address, as in http://127.0.0.1:8000/v1")
+	}
+	if params.APIKey != "" {
+		if err := m.Vault.Set(LoginKey(params.Provider), params.APIKey); err != nil {
+			return ModelList{}, invalid("%v", err)
+		}
+	}
+	m.Audit("login", "", strings.TrimSuffix(params.Provider+" at "+params.BaseURL, " at "))
+	err = m.Settings.Change(func(overlay config.Tree) config.Tree {
+		if params.Model != "" {
+			overlay = config.With(overlay, params.Provider+"/"+params.Model, "agents", "defaults", "model")
+		}
+		return config.With(overlay, params.BaseURL, "models", "providers", params.Provider, "baseUrl")
+	})
+	if err != nil {
+		return ModelList{}, err
+	}
+	return m.list(ctx, call, struct{}{})
+}
