@@ -4,7 +4,7 @@ import { type Hit, type Search, type Settings, search } from "./searxng.ts";
 export default function register(api: OpenClawPluginApi) {
   const settings = api.pluginConfig as Settings;
 
-  api.registerTool<Search>({
+  api.registerTool({
     name: "searxng_search",
     description: "Search the web. Gives the title, address and a snippet of each result.",
     parameters: {
@@ -16,7 +16,7 @@ export default function register(api: OpenClawPluginApi) {
         recency: { type: "string", enum: ["day", "week", "month", "year"], description: "Leave out older pages." },
       },
     },
-    async execute(_callId, wanted, signal) {
+    async execute(_callId, wanted: Search, signal) {
       const hits = await search(settings, wanted, signal);
       return { content: [{ type: "text", text: describe(hits) }], details: { hits } };
     },

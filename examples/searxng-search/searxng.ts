@@ -1,8 +1,8 @@
-export interface Settings {
+export type Settings = {
   url: string;
   maxResults: number;
   timeoutSeconds: number;
-}
+};
 
 export interface Search {
   query: string;

@@ -55,7 +55,7 @@ run("tsc", ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--ro
 const types = gather(join(emitted, "internal/js/guest/openclaw/public.ts"), "OpenClawPluginApi", new Map());
 const declarations = run(
   "biome",
-  ["format", `--stdin-file-path=${target}`],
+  ["format", "--stdin-file-path=declarations.d.ts"],
   `// Generated from Chela's source: the part of OpenClaw's plugin API that it implements.
 // Types are dropped when a plugin loads. Delete this file if you install the openclaw package, which has its own.
 declare module "openclaw/plugin-sdk/plugin-entry" {
