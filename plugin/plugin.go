@@ -96,6 +96,8 @@ type Caller struct {
 	SenderID   string `json:"senderId,omitempty"`
 	// ChatID is the chat's id on its channel or, where there is none, the conversation's name.
 	ChatID string `json:"chatId,omitempty"`
+	// Group is set in a group chat, to the id of its server or workspace, or else its own.
+	Group string `json:"group,omitempty"`
 	// Owner is true for the person who runs the gateway.
 	Owner bool `json:"owner,omitempty"`
 	// Control is true for the owner, and in the chats of control_chat_ids.

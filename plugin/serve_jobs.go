@@ -50,10 +50,17 @@ func (g *guest) stopJob(ctx context.Context, name protocol.Job) (any, error) {
 	return nil, j.Stop(ctx)
 }
 
-func (g *guest) receiverFor(channel string) func(context.Context, string, string, string, string) (string, error) {
-	return func(ctx context.Context, _, accountID, peerID, content string) (string, error) {
-		return ask[string](ctx, g, "channel.receive", protocol.ChannelMessage{Channel: channel, AccountID: accountID, PeerID: peerID, Text: content})
+func (g *guest) listenTo(c ChannelAdapter) {
+	receive := func(ctx context.Context, accountID string, m Incoming) (string, error) {
+		message := protocol.ChannelMessage{
+			Channel: c.ID(), AccountID: accountID, PeerID: m.SenderID, Text: m.Text, ID: m.ID, PeerName: m.SenderName, ThreadID: m.ThreadID, Mentioned: m.Mentioned,
+		}
+		if m.Group {
+			message.GroupID = m.ChatID
+		}
+		return ask[string](ctx, g, "channel.receive", message)
 	}
+	Listen(c, receive)
 }
 
 func (g *guest) sendMessage(_ context.Context, message protocol.ChannelMessage) (any, error) {

@@ -127,7 +127,7 @@ func (g *guest) RegisterChannel(c ChannelAdapter) {
 			spec.Aliases = aliased.Aliases()
 		}
 		g.jobs[protocol.Job{Kind: protocol.ChannelJob, ID: spec.ID}] = &job{Service: Service{
-			Start: func(ctx context.Context) error { c.OnMessage(g.receiverFor(spec.ID)); return c.Start(ctx) },
+			Start: func(ctx context.Context) error { g.listenTo(c); return c.Start(ctx) },
 			Stop:  func(context.Context) error { return c.Stop() },
 		}}
 		g.channels, r.Channels = append(g.channels, c), append(r.Channels, spec)

@@ -1,44 +1,128 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/session"
+	"github.com/chela-gateway/chela/internal/channel"
+	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/store"
 )
 
+// credentials are the settings that `channels add` asks for if they are not given.
+var credentials = map[string][]string{"telegram": {"botToken"}, "discord": {"token"}, "slack": {"botToken", "appToken"}}
+
 func (a *app) channelsCommand() *cobra.Command {
-	return group("channels", "See chat channels, and let people in",
+	var params api.ChannelParams
+	add := command("add CHANNEL [KEY=VALUE...]", "Set up telegram, discord, slack or irc; tokens are asked for, checked, and kept in the vault", 1, 64, func(ctx context.Context, args []string) (err error) {
+		params.Channel = strings.ToLower(args[0])
+		if params.Settings, err = a.channelSettings(params.Channel, args[1:]); err != nil {
+			return err
+		}
+		return errorOf(show(ctx, a, "channels.add", params, a.showAdded))
+	})
+	remove := command("remove CHANNEL", "Undo add, and forget who was let in", 1, 1, func(ctx context.Context, args []string) error {
+		params.Channel = args[0]
+		return errorOf(show(ctx, a, "channels.remove", params, func(api.ChannelParams) { a.say("Removed.") }))
+	})
+	approve := command("approve CODE", "Let in the person who was given a pairing code", 1, 1, func(ctx context.Context, args []string) error {
+		params.Code = args[0]
+		return errorOf(show(ctx, a, "channels.approve", params, func(p store.Pairing) {
+			if a.say("%s may now talk to the agent on %s.", brief(p.PeerID), p.Channel); params.Owner {
+				a.say("Their direct chat has your rights, and gets your approvals and notifications.")
+			}
+		}))
+	})
+	approve.Flags().BoolVar(&params.Owner, "owner", false, "this is you: give the direct chat your rights")
+	send := command("send CHANNEL TO MESSAGE", "Send a message", 3, 3, func(ctx context.Context, args []string) error {
+		params.Channel, params.To, params.Message = args[0], args[1], args[2]
+		return errorOf(show(ctx, a, "send", params, func(api.ChannelParams) { a.say("Sent.") }))
+	})
+	for _, cmd := range []*cobra.Command{add, remove, send} {
+		cmd.Flags().StringVar(&params.AccountID, "account", "", "the account's `name`, for a channel that has several")
+	}
+	return group("channels", "Set up chat channels, and let people in",
+		add, remove, approve, send,
 		command("list", "List the channels, and who is waiting to be let in", 0, 0, func(ctx context.Context, _ []string) error {
 			return errorOf(show(ctx, a, "channels.list", nil, a.listChannels))
 		}),
-		command("approve CODE", "Let in the person who was given a pairing code", 1, 1, func(ctx context.Context, args []string) error {
-			return errorOf(show(ctx, a, "channels.approve", api.ChannelParams{Code: args[0]}, func(p session.Pairing) {
-				a.say("%s may now talk to the agent on %s.", brief(p.PeerID), p.Channel)
-			}))
+		command("status", "Check each account's token, and show how it is doing", 0, 0, func(ctx context.Context, _ []string) error {
+			return errorOf(show(ctx, a, "channels.status", api.ChannelParams{Probe: true}, a.showAccounts))
 		}),
 		command("revoke CHANNEL SENDER", "Undo a pairing", 2, 2, func(ctx context.Context, args []string) error {
 			return errorOf(show(ctx, a, "channels.revoke", api.ChannelParams{Channel: args[0], To: args[1]}, func(api.ChannelParams) { a.say("Revoked.") }))
 		}),
-		command("send CHANNEL TO MESSAGE", "Send a message", 3, 3, func(ctx context.Context, args []string) error {
-			return errorOf(show(ctx, a, "send", api.ChannelParams{Channel: args[0], To: args[1], Message: args[2]}, func(api.ChannelParams) { a.say("Sent.") }))
-		}),
 	)
+}
+
+func (a *app) channelSettings(id string, pairs []string) (config.Tree, error) {
+	settings := config.Tree{}
+	for i, pair := range pairs {
+		key, typed, ok := strings.Cut(pair, "=")
+		if !ok || key == "" || strings.Contains(key, ".") {
+			return nil, fmt.Errorf("setting %d is not KEY=VALUE, as in host=irc.example.org; leave a token out to be asked for it", i+1)
+		}
+		settings[key] = strings.TrimSpace(typed)
+		if value, err := config.ParseValue([]byte(typed)); err == nil && value != nil && !redact.NamesSecret(key) {
+			settings[key] = value
+		}
+	}
+	var piped []string
+	for _, key := range credentials[id] {
+		if settings[key] != nil {
+			continue
+		}
+		if len(piped) == 0 {
+			typed, err := a.readSecret(key)
+			if piped = strings.Fields(typed); len(piped) == 0 {
+				return nil, cmp.Or(err, fmt.Errorf("%s needs its %s; give it on standard input", id, key))
+			}
+		}
+		settings[key], piped = piped[0], piped[1:]
+	}
+	return settings, nil
+}
+
+func (a *app) showAdded(added channel.Status) {
+	a.say("%s knows the bot as %s.", added.Channel, brief(added.Bot))
+	if added.State == channel.StateStopped {
+		a.say("Start `chela gateway`.")
+	}
+	a.say("Write to the bot, and it answers with a code. Then run `chela channels approve CODE --owner`.")
+}
+
+const noChannels = "No channel is set up; `chela channels add` takes telegram, discord, slack or irc."
+
+func (a *app) showAccounts(status api.ChannelStatus) {
+	if len(status.Accounts) == 0 {
+		a.say(noChannels)
+		return
+	}
+	rows := [][]string{{"CHANNEL", "ACCOUNT", "STATE", "BOT", "UNSENT", "PROBLEM"}}
+	for _, account := range status.Accounts {
+		rows = append(rows, []string{account.Channel, account.AccountID, account.State, brief(account.Bot), strconv.Itoa(account.Unsent), strings.Join(strings.Fields(account.Error), " ")})
+	}
+	a.table(rows)
 }
 
 func (a *app) listChannels(list api.ChannelList) {
 	if len(list.Channels) == 0 {
-		a.say("No plugin has a channel.")
+		a.say(noChannels)
 	}
-	for _, channel := range slices.Sorted(maps.Keys(list.Channels)) {
-		a.say("%s (plugin %s)", channel, list.Channels[channel])
+	for _, id := range slices.Sorted(maps.Keys(list.Channels)) {
+		a.say("%s (plugin %s)", id, list.Channels[id])
 		for _, waiting := range list.Waiting {
-			if waiting.Channel == channel {
-				a.say("  %s waits with the code %s", brief(waiting.PeerID), waiting.Code)
+			if waiting.Channel == id {
+				a.say("  %s waits with the code %s", strings.TrimSuffix(brief(waiting.PeerID)+" ("+brief(waiting.Name)+")", " ()"), waiting.Code)
 			}
 		}
 	}

@@ -82,10 +82,9 @@ func (a *automation) start() error {
 	return nil
 }
 
-func (a *automation) close(ctx context.Context) {
+func (a *automation) drain() {
 	a.jobs.Close()
 	a.runs.Drain()
-	a.queue.Close(ctx)
 }
 
 // handOver has a gateway that started during this command look for the work that the command added.

@@ -28,6 +28,7 @@ import (
 	"github.com/chela-gateway/chela/internal/access"
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/approval"
+	"github.com/chela-gateway/chela/internal/channel"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/format/bundle"
 	"github.com/chela-gateway/chela/internal/format/microclaw"
@@ -106,6 +107,7 @@ type gateway struct {
 	skills     *skills.Library
 	inbox      *session.Inbox
 	automation automation
+	chats      channel.Hub
 	nodes      node.Hub
 	adminHooks atomic.Pointer[adminHooks]
 	voice      atomic.Pointer[voice]
@@ -150,6 +152,9 @@ func open(options Options, serving bool) (_ *gateway, err error) {
 		g.nodes.ExpireWork()
 		err = g.automation.start()
 	}
+	if err == nil && serving {
+		err = g.chats.Start()
+	}
 	if err != nil {
 		return nil, errors.Join(err, g.close("failed to start"))
 	}
@@ -187,7 +192,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	g.host, err = host.New(host.Options{
 		Home:     state,
 		Formats:  []host.Format{process.Format{}, microclaw.Format{}, openclaw.New(scripts), oneclaw.New(scripts, g.google), bundle.Format{}},
-		Bundled:  []plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &g.automation.tool, node.Tool{Hub: &g.nodes}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, partTools, &g.authoring},
+		Bundled:  g.withChannels([]plugin.Plugin{&files.Plugin{}, shell.Plugin{}, eventlog.Plugin{}, web.Fetch{}, web.Search{}, &g.automation.tool, node.Tool{Hub: &g.nodes}, &memory.Plugin{Store: g.store, Mask: g.redactor.Text}, skills.Plugin{Library: g.skills}, partTools, &g.authoring}),
 		Compiled: g.options.Plugins,
 		Serving:  serving,
 		Reserved: host.Reserved{
@@ -199,7 +204,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 		LendNode:   scripts.Lend,
 		Speak:      g.speak,
 		SaveConfig: g.saveConfig,
-		Inbound:    g.inbox.Receive,
+		Chats:      &g.chats,
 		Ask:        g.ask,
 		Notify:     g.notify,
 		Jobs:       g.automation.servePlugin,
@@ -233,13 +238,12 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	g.authoring.Installer = plugins
 	terminals := &api.Terminals{Host: g.host}
 	models := &api.Models{Terminals: terminals, Sessions: g.sessions, Settings: g.config, Vault: g.vault, Audit: g.audit}
-	channels := &api.Channels{Host: g.host, Inbox: g.inbox, Settings: g.config, Audit: g.audit}
 	mcpTokens := g.assembleMCP()
 	for _, part := range []api.Methods{
 		(&api.Parts{Host: g.host, Sessions: g.sessions}).Methods(),
 		(&api.Skills{Library: g.skills, Sessions: g.sessions, Audit: g.audit}).Methods(),
 		mcpTokens.Methods(), g.assembleNodes(chat),
-		g.methods(), api.UsageMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), channels.Methods(),
+		g.methods(), api.UsageMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), g.assembleChannels(serving),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
 	} {
 		maps.Copy(methods, part)
@@ -279,9 +283,13 @@ func (g *gateway) close(reason string) error {
 			_ = g.server.Close() // Cuts off those who are still there.
 		}
 	}()
-	g.automation.close(working)
+	g.chats.Drain()
+	g.automation.drain()
+	g.chats.Settle(working)
+	g.automation.queue.Close(working)
 	g.sessions.Close(working)
 	g.ui.Close()
+	g.chats.Close()
 	g.socket.Close(leaving, reason)
 	<-httpDone
 	g.nodes.Close()

@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -40,11 +38,5 @@ func (g *gateway) notify(source, title, body string) {
 	g.log.Info("notification", "source", source, "title", notice.Title, "text", notice.Text)
 	notice.SendTo(g.clients())
 	g.nodes.Notify(strings.TrimSpace("["+source+"] "+notice.Title), notice.Text)
-	if chat := g.ownersChat.Load(); chat != nil && chat.Channel != "" && g.port != nil {
-		go func() {
-			if err := g.host.Send(context.Background(), strings.TrimSpace(chat.Channel), strings.TrimSpace(fmt.Sprint(chat.To)), notice.String()); err != nil {
-				g.log.Warn("a notification did not reach the chat that notifications.channel names", "error", err)
-			}
-		}()
-	}
+	g.notifyInChats(notice.String())
 }

@@ -36,6 +36,7 @@ func (g *gateway) announcer(oversight *api.Oversight) func(approval.Request) {
 	return func(request approval.Request) {
 		if request.Decision == "" {
 			g.log.Warn(fmt.Sprintf("a call to %s waits for `chela approvals approve %s`", request.Tool, request.ID))
+			g.askInChats(request)
 		} else {
 			g.audit("approval", "", request.Decision+": "+request.String())
 		}

@@ -47,6 +47,7 @@ type Settings struct {
 	Plugins        host.Settings          `json:"plugins"`
 	MCP            mcpclient.Settings     `json:"mcp"`
 	Channels       map[string]config.Tree `json:"channels"`
+	Bindings       session.Bindings       `json:"bindings"`
 	Store          storeSettings          `json:"store"`
 	Cron           cron.Settings          `json:"cron"`
 	Hooks          webhook.Settings       `json:"hooks"`
@@ -130,7 +131,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 			return nil, fmt.Errorf("agent %s: %w", agent.ID, err)
 		}
 	}
-	if err := checkAutomation(loaded, roster.IDs(), rules.Token, g.port != nil); err != nil {
+	if err := errors.Join(settings.Bindings.Validate(roster), checkAutomation(loaded, roster.IDs(), rules.Token, g.port != nil)); err != nil {
 		return nil, err
 	}
 	g.redactor.AddLikely(rules.Token)
@@ -142,7 +143,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	plugins.AdminHooks, plugins.AdminLists = adminHooks.bus, adminhook.Lists(settings.Tools.Hooks)
 	controlChats, unclear := session.ReadControlChats(settings.ControlChatIDs, channels)
 	sessions := &session.Config{
-		Roster: roster, Channels: channels, ControlChats: controlChats,
+		Roster: roster, Channels: channels, ControlChats: controlChats, Bindings: settings.Bindings,
 		Models: llm.NewRouter(settings.Models, g.vault.Getenv, g.host.Provider),
 	}
 	exposed, err := settings.Gateway.expose(g.options.Home, address.Addr(), rules, g.port != nil)

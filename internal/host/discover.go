@@ -107,6 +107,9 @@ func (h *Host) discover(cfg *Config) *discovery {
 		if exclusive, ok := compiled.(interface{ Kind() string }); ok {
 			manifest.Kind = exclusive.Kind()
 		}
+		if connector, ok := compiled.(plugin.Connector); ok {
+			manifest.Channels = []string{connector.Channel()}
+		}
 		d.add(source{Manifest: manifest, origin: OriginCompiled, compiled: compiled, bundled: i < len(h.options.Bundled)})
 	}
 	for _, declared := range cfg.Declared {

@@ -43,8 +43,7 @@ type Options struct {
 	Speak func(ctx context.Context, request plugin.SpeechRequest) (plugin.Speech, error)
 	// SaveConfig stores keys of a plugin's own config.
 	SaveConfig func(pluginID string, changes json.RawMessage) error
-	// Inbound answers a message from a channel.
-	Inbound func(ctx context.Context, channel, accountID, peerID, content string) (string, error)
+	Chats      Chats
 	// Ask returns nil once the owner has approved a call.
 	Ask func(ctx context.Context, call plugin.ToolCall, reason string, limit time.Duration) error
 	// Jobs carries out an order about a plugin's own cron jobs.

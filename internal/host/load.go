@@ -209,7 +209,10 @@ func (l *load) register(ctx context.Context, life *life) (*record, error) {
 	if l.want.bundled {
 		ctx = context.WithoutCancel(ctx) // It takes no time, and cut short it would log what came too late.
 	}
-	err := isolate.Do(ctx, loadTimeout, func(context.Context) error { return life.plugin.Register(next) })
+	err := isolate.Do(ctx, loadTimeout, func(context.Context) error {
+		next.registerConnector()
+		return life.plugin.Register(next)
+	})
 	next.seal()
 	if _, timedOut := errors.AsType[isolate.Timeout](err); timedOut {
 		err = fmt.Errorf("register %w; move slow work out of it", err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chela-gateway/chela/internal/isolate"
 	"github.com/chela-gateway/chela/plugin"
@@ -13,8 +14,12 @@ import (
 // A service is a plugin's background work, or one of its channels.
 type service struct {
 	plugin.Service
-	owner   *record
-	channel plugin.ChannelAdapter
+	owner *record
+	// A channel has an adapter, or else a connector's accounts.
+	channel  plugin.ChannelAdapter
+	accounts []*Account
+	// failure says why it did not start.
+	failure atomic.Pointer[error]
 
 	end     context.CancelFunc
 	started bool
@@ -62,18 +67,13 @@ func (h *Host) start(s *service) {
 	lifetime, s.end = context.WithCancel(context.Background())
 	err := isolate.Do(lifetime, loadTimeout, func(context.Context) error {
 		if s.channel != nil {
-			// The channel's name is the host's to say, whatever the adapter passes.
-			s.channel.OnMessage(func(ctx context.Context, _, accountID, peerID, content string) (string, error) {
-				if s.owner.compiled {
-					return h.options.Inbound(ctx, s.ID, accountID, peerID, content)
-				}
-				return h.receiveAcrossReloads(ctx, lifetime, s, accountID, peerID, content)
-			})
+			h.listenTo(lifetime, s)
 		}
 		return s.Start(lifetime)
 	})
 	if s.started = err == nil; !s.started {
 		s.end()
+		s.failure.Store(&err)
 		s.owner.Warn(fmt.Sprintf("%s did not start: %v", s.ID, err))
 	}
 }

@@ -118,6 +118,7 @@ func (h *Host) wantFor(c *Config, found source, entry any, secrets map[string]st
 	w.channels = shared.channelsOf(c, found.ID)
 	w.config = w.WithSecrets(w.entry.Config, secrets)
 	w.declared.applyTo(&w)
+	w.adoptChannel(shared, secrets)
 
 	var grantErr error
 	w.given, grantErr = c.givenTo(w)

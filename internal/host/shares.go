@@ -32,7 +32,7 @@ func (h *Host) divide(cfg *Config, sources []source) shares {
 	if dir := home.RealPath(cfg.pluginsDir()); !isUnder(cfg.Protected, dir) && !isUnder(cfg.Workspaces, dir) {
 		s.outside = append(s.outside, dir)
 	}
-	rank := map[string]int{}
+	rank, isOff := map[string]int{}, map[string]bool{}
 	for i, earlier := range h.arrivals {
 		rank[earlier.ID] = i - len(h.arrivals) // Before any newcomer.
 	}
@@ -48,9 +48,11 @@ func (h *Host) divide(cfg *Config, sources []source) shares {
 		if _, approved := config.Get(cfg.Plugins.Entries, found.ID, "consent", "digest"); found.origin == OriginWorkspace && !approved {
 			continue // The agent cannot claim another plugin's channel or slot.
 		}
-		// A plugin that is off keeps its channels' secrets from the others.
+		// A plugin that is off keeps its channels' secrets from the others, but gives way to a built-in channel.
 		for _, channel := range slices.Concat(found.Channels, h.registeredChannels[found.ID]) {
-			s.channels[channel] = cmp.Or(s.channels[channel], found.ID)
+			if holder := s.channels[channel]; holder == "" || found.bundled && isOff[holder] {
+				s.channels[channel], isOff[found.ID] = found.ID, cfg.whyOff(found) != ""
+			}
 		}
 		if key, exclusive := slotKeys[found.Kind]; exclusive && cfg.whyOff(found) == "" {
 			s.holders[found.Kind] = cmp.Or(cfg.Plugins.Slots[key], s.holders[found.Kind], found.ID)

@@ -80,6 +80,14 @@ type ChannelMessage struct {
 	AccountID string `json:"accountId,omitempty"`
 	PeerID    string `json:"peerId"`
 	Text      string `json:"text"`
+
+	// The rest is optional, in "channel.receive". A message that repeats an ID is not answered again.
+	ID       string `json:"id,omitempty"`
+	PeerName string `json:"peerName,omitempty"`
+	// GroupID is the chat, if it is a group.
+	GroupID   string `json:"groupId,omitempty"`
+	ThreadID  string `json:"threadId,omitempty"`
+	Mentioned bool   `json:"mentioned,omitempty"`
 }
 
 // ModelCall is the params of "provider.stream". The reply's text goes to Stream as it arrives.

@@ -42,8 +42,10 @@ func (q *Queue) exists() (exists bool, err error) {
 	if q.store.Shared() {
 		query = `SELECT to_regclass('river_job') IS NOT NULL`
 	}
-	err = q.store.DB().QueryRow(query).Scan(&exists)
-	return exists, err
+	if err = q.store.DB().QueryRow(query).Scan(&exists); exists {
+		_, err = q.open() // A gateway may have died half-way through making the tables.
+	}
+	return exists && err == nil, err
 }
 
 // tidy removes the tasks that are over, and frees those that wait or whose gateway is dead. River fetches none before its time.

@@ -59,7 +59,7 @@ func (p *Plugin) service(id string) plugin.Service {
 	}
 }
 
-type messageHandler = func(ctx context.Context, channel, accountID, peerID, content string) (string, error)
+type messageHandler = func(ctx context.Context, accountID string, message plugin.Incoming) (string, error)
 
 // channel is a [plugin.ChannelAdapter] whose work is done by the process.
 type channel struct {
@@ -72,7 +72,10 @@ func (c channel) Aliases() []string { return c.spec.Aliases }
 
 func (c channel) job() protocol.Job { return protocol.Job{Kind: protocol.ChannelJob, ID: c.spec.ID} }
 
-func (c channel) OnMessage(handler messageHandler) { c.plugin.inboxes.Store(c.spec.ID, handler) }
+// OnMessage is not called, since the channel is [plugin.Detailed].
+func (channel) OnMessage(func(context.Context, string, string, string, string) (string, error)) {}
+
+func (c channel) OnIncoming(handler messageHandler) { c.plugin.inboxes.Store(c.spec.ID, handler) }
 
 func (c channel) Start(ctx context.Context) error {
 	if !c.spec.Configured {
@@ -102,5 +105,8 @@ func (p *Plugin) receive(ctx context.Context, message protocol.ChannelMessage) (
 	if !started {
 		return "", errors.New("the channel " + message.Channel + " is not this plugin's, or is not running")
 	}
-	return handler.(messageHandler)(ctx, message.Channel, message.AccountID, message.PeerID, message.Text)
+	return handler.(messageHandler)(ctx, message.AccountID, plugin.Incoming{
+		ID: message.ID, SenderID: message.PeerID, SenderName: message.PeerName, Text: message.Text,
+		Address: plugin.Address{ChatID: message.GroupID, ThreadID: message.ThreadID}, Group: message.GroupID != "", Mentioned: message.Mentioned,
+	})
 }

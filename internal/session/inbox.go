@@ -2,139 +2,188 @@ package session
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/text"
+	"github.com/chela-gateway/chela/internal/host"
+	"github.com/chela-gateway/chela/plugin"
 )
 
-const (
-	pairingLife = time.Hour
-	// maxPairings is for each channel, so that a flood on one does not shut out the others.
-	maxPairings = 50
+// threadMark joins a chat's id and a thread's in one word, such as a job's address.
+const threadMark = ":thread:"
+
+// Why [Config.Admit] turns a message away.
+var (
+	ErrStranger = errors.New("the sender may ask to be paired")
+	ErrIgnored  = errors.New("the message is not for the agent")
 )
 
-// ChannelSettings is what the gateway reads of channels.<id>. The rest is the channel's own.
+// An Inbox takes what plugins bring to the agents.
+type Inbox struct{ Manager *Manager }
+
+// ChannelSettings is what the gateway reads of channels.<id>, or of one of its accounts. The rest is the channel's own.
 type ChannelSettings struct {
-	// AllowFrom lists senders by their whole ids, and Paired those that `chela channels approve` added.
-	AllowFrom []any `json:"allowFrom"`
-	Paired    []any `json:"paired"`
-	// DMPolicy is "pairing" (the default), "allowlist", "open" or "disabled".
-	DMPolicy string `json:"dmPolicy"`
+	// These list senders by their whole ids. Paired are those that `chela channels approve` added.
+	AllowFrom      []any `json:"allowFrom"`
+	GroupAllowFrom []any `json:"groupAllowFrom"`
+	Paired         []any `json:"paired"`
+	OwnerIDs       []any `json:"ownerIds"`
+	// DMPolicy is "pairing" (the default), "allowlist", "open" or "disabled". GroupPolicy has no "pairing".
+	DMPolicy       string `json:"dmPolicy"`
+	GroupPolicy    string `json:"groupPolicy"`
+	RequireMention *bool  `json:"requireMention"`
+	TextChunkLimit int    `json:"textChunkLimit"`
+
+	// OpenClaw lists chats under "groups", under "channels", or under "guilds" and then "channels".
+	guilds, chats groupList
+	accounts      map[string]ChannelSettings
 }
 
 // ReadChannels picks the gateway's settings out of the config's "channels" section.
 func ReadChannels(sections map[string]config.Tree) (map[string]ChannelSettings, error) {
 	channels := map[string]ChannelSettings{}
 	for id, section := range sections {
-		var settings ChannelSettings
-		if _, err := config.Decode(section, &settings, "channels", id); err != nil {
+		settings, err := readChannel(section, "channels", id)
+		if err != nil {
 			return nil, err
 		}
-		// Decoding turns a number into a float, which would round a long id.
-		settings.AllowFrom, _ = config.Respell[ChannelSettings](section)["allowFrom"].([]any)
-		settings.DMPolicy = cmp.Or(strings.ToLower(strings.TrimSpace(settings.DMPolicy)), "pairing")
-		if !slices.Contains([]string{"pairing", "allowlist", "open", "disabled"}, settings.DMPolicy) {
-			return nil, fmt.Errorf(`channels.%s.dmPolicy must be "pairing", "allowlist", "open" or "disabled"`, id)
+		settings.accounts = map[string]ChannelSettings{}
+		for name, account := range host.NamedAccounts(section) {
+			if settings.accounts[name], err = readChannel(account, "channels", id, "accounts", name); err != nil {
+				return nil, err
+			}
 		}
 		channels[id] = settings
 	}
 	return channels, nil
 }
 
-func isID(id string) func(any) bool {
-	return func(listed any) bool { return strings.TrimSpace(fmt.Sprint(listed)) == id }
+func readChannel(section config.Tree, path ...string) (ChannelSettings, error) {
+	var s ChannelSettings
+	_, err := config.Decode(section, &s, path...)
+	guilds, guildsErr := readGroups(section, "guilds", path...)
+	groups, groupsErr := readGroups(section, "groups", path...)
+	chats, chatsErr := readGroups(section, "channels", path...)
+	if err := errors.Join(err, guildsErr, groupsErr, chatsErr); err != nil {
+		return s, err
+	}
+	maps.Copy(chats, groups)
+	s.guilds, s.chats = guilds, chats
+	s.DMPolicy, s.GroupPolicy = cmp.Or(normalID(s.DMPolicy), "pairing"), cmp.Or(normalID(s.GroupPolicy), "allowlist")
+	policies, key := []string{"allowlist", "open", "disabled"}, strings.Join(path, ".")
+	switch {
+	case s.DMPolicy != "pairing" && !slices.Contains(policies, s.DMPolicy):
+		return s, fmt.Errorf(`%s.dmPolicy must be "pairing", "allowlist", "open" or "disabled"`, key)
+	case !slices.Contains(policies, s.GroupPolicy):
+		return s, fmt.Errorf(`%s.groupPolicy must be "allowlist", "open" or "disabled"`, key)
+	case lists(s.OwnerIDs, "*"):
+		return s, fmt.Errorf(`%s.ownerIds takes whole ids, and not "*"`, key)
+	}
+	return s, nil
+}
+
+// Account gives the settings in force for one of the channel's accounts.
+func (c ChannelSettings) Account(name string) ChannelSettings {
+	if own, ok := c.accounts[name]; ok {
+		return own
+	}
+	return c
+}
+
+// Owners lists the owner's ids.
+func (c ChannelSettings) Owners() (ids []string) {
+	for _, listed := range c.OwnerIDs {
+		ids = append(ids, idOf(listed))
+	}
+	return ids
+}
+
+// idOf reads an id that was written as text or as a number.
+func idOf(listed any) string {
+	if listed == nil {
+		return ""
+	}
+	return strings.TrimSpace(fmt.Sprint(listed))
+}
+
+func lists(ids []any, id string) bool {
+	return id != "" && slices.ContainsFunc(ids, func(listed any) bool { return idOf(listed) == id })
 }
 
 func (c ChannelSettings) names(peerID string) bool {
-	return slices.ContainsFunc(slices.Concat(c.AllowFrom, c.Paired), isID(peerID))
+	return lists(slices.Concat(c.AllowFrom, c.Paired, c.OwnerIDs), peerID)
 }
 
-func (c ChannelSettings) admits(peerID string) bool {
-	listed := c.names(peerID) || slices.ContainsFunc(c.AllowFrom, isID("*"))
-	return c.DMPolicy == "open" || c.DMPolicy != "disabled" && listed
+func (c ChannelSettings) admitsDirect(peerID string) bool {
+	return c.DMPolicy == "open" || c.DMPolicy != "disabled" && (c.names(peerID) || lists(c.AllowFrom, "*"))
 }
 
-// A Pairing is a stranger who waits to be let in.
-type Pairing struct {
-	Code    string    `json:"code"`
-	Channel string    `json:"channel"`
-	PeerID  string    `json:"peerId"`
-	Expires time.Time `json:"expires"`
-}
-
-// An Inbox takes what channels and plugins bring to the agents.
-type Inbox struct {
-	Manager *Manager
-
-	mu       sync.Mutex
-	pairings []Pairing
-}
-
-// Receive answers an admitted sender, in a conversation of their own and never
-// as the owner. A stranger gets a pairing code, once, and nothing else.
-func (in *Inbox) Receive(ctx context.Context, channel, accountID, peerID, content string) (string, error) {
-	cfg := in.Manager.Config()
-	settings := cfg.Channels[channel]
-	if peerID == "" || peerID == "*" || len(peerID) > maxKeyBytes {
-		return "", nil
-	}
-	if !settings.admits(peerID) {
-		if cmp.Or(settings.DMPolicy, "pairing") != "pairing" {
-			return "", nil
+// Admit decides who a message's sender is, and which agent and conversation it is for. Each person has a conversation
+// of their own in each chat and thread. Only a trusted channel can speak for the owner, and only in a direct chat.
+func (c *Config) Admit(channel, accountID string, trusted bool, m plugin.Incoming) (plugin.Caller, error) {
+	settings := c.Channels[channel].Account(accountID)
+	key := []string{"channel", channel, url.QueryEscape(accountID), url.QueryEscape(m.SenderID)}
+	switch {
+	case strings.TrimSpace(m.SenderID) == "" || m.SenderID == "*" || len(m.SenderID) > maxKeyBytes || strings.ContainsRune(m.SenderID, 0):
+		return plugin.Caller{}, ErrIgnored
+	case m.Group:
+		rules := settings.rulesIn(m.SpaceID, m.ChatID)
+		if !rules.admits(m.SenderID) || rules.requireMention && !m.Mentioned {
+			return plugin.Caller{}, ErrIgnored
 		}
-		return in.offerPairing(channel, peerID), nil
+		key = append(key, "group", url.QueryEscape(m.ChatID))
+	case settings.admitsDirect(m.SenderID):
+		m.ChatID = m.SenderID
+	case cmp.Or(settings.DMPolicy, "pairing") == "pairing":
+		return plugin.Caller{}, ErrStranger
+	default:
+		return plugin.Caller{}, ErrIgnored
 	}
-	caller, err := cfg.Locate("", strings.Join([]string{"channel", channel, url.QueryEscape(accountID), url.QueryEscape(peerID)}, ":"))
-	if err != nil {
-		return "", err
+	if m.ThreadID != "" {
+		key = append(key, "thread", url.QueryEscape(m.ThreadID))
 	}
-	caller.Channel, caller.AccountID, caller.SenderID = channel, accountID, peerID
-	caller.ChatID, caller.Control = peerID, cfg.ControlChats[chat{channel, peerID}]
-	return in.Manager.answer(ctx, caller, content)
+	caller, err := c.Locate(c.Bindings.agentFor(channel, accountID, m), strings.Join(key, ":"))
+	caller.Channel, caller.AccountID, caller.SenderID, caller.ChatID = channel, accountID, m.SenderID, JoinAddress(m.Address)
+	if m.Group {
+		caller.Group = cmp.Or(m.SpaceID, m.ChatID)
+	}
+	if caller.Owner = trusted && !m.Group && lists(settings.OwnerIDs, m.SenderID); caller.Owner {
+		caller.AccountID = cmp.Or(accountID, host.DefaultAccount) // It tells the owner in a chat from the owner with the token.
+	}
+	caller.Control = caller.Owner || c.ControlChats[chat{channel, m.ChatID}]
+	return caller, err
 }
 
-func (in *Inbox) offerPairing(channel, peerID string) string {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	waiting := slices.DeleteFunc(slices.Clone(in.fresh()), func(p Pairing) bool { return p.Channel != channel })
-	if len(waiting) >= maxPairings || slices.ContainsFunc(waiting, func(p Pairing) bool { return p.PeerID == peerID }) {
-		return ""
+// readmit takes from a caller who once wrote in a chat the rights that they have lost since.
+func (c *Config) readmit(caller plugin.Caller) (plugin.Caller, error) {
+	settings, chatID := c.Channels[caller.Channel].Account(caller.AccountID), SplitAddress(caller.ChatID).ChatID
+	admitted := settings.admitsDirect(caller.SenderID)
+	if caller.Group != "" {
+		admitted = settings.rulesIn(caller.Group, chatID).admits(caller.SenderID)
 	}
-	code := rand.Text()[:8]
-	in.pairings = append(in.pairings, Pairing{code, channel, peerID, time.Now().Add(pairingLife)})
-	in.Manager.Log.Info("a stranger wrote; to let them in, run `chela channels approve "+code+"`", "channel", channel, "sender", text.Shorten(peerID, 100))
-	return "This assistant does not know you yet. Ask its owner to run: chela channels approve " + code
-}
-
-func (in *Inbox) fresh() []Pairing {
-	in.pairings = slices.DeleteFunc(in.pairings, func(p Pairing) bool { return time.Now().After(p.Expires) })
-	return in.pairings
-}
-
-// Pairings lists the strangers who wait. They are forgotten at a restart, and get a new code when they write again.
-func (in *Inbox) Pairings() []Pairing {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return append([]Pairing{}, in.fresh()...)
-}
-
-// TakePairing uses up a code.
-func (in *Inbox) TakePairing(code string) (Pairing, error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	i := slices.IndexFunc(in.fresh(), func(p Pairing) bool { return strings.EqualFold(p.Code, strings.TrimSpace(code)) })
-	if i < 0 {
-		return Pairing{}, badRequest("nobody is waiting with the code %q; `chela channels list` shows who is", code)
+	if !admitted {
+		return caller, fmt.Errorf("%s, who made it, is no longer admitted on %s", caller.SenderID, caller.Channel)
 	}
-	taken := in.pairings[i]
-	in.pairings = slices.Delete(in.pairings, i, i+1)
-	return taken, nil
+	caller.Owner = caller.Owner && lists(settings.OwnerIDs, caller.SenderID)
+	caller.Control = caller.Owner || caller.Control && c.ControlChats[chat{caller.Channel, chatID}]
+	return caller, nil
+}
+
+// JoinAddress writes an address as one word.
+func JoinAddress(to plugin.Address) string {
+	if to.ThreadID == "" {
+		return to.ChatID
+	}
+	return to.ChatID + threadMark + to.ThreadID
+}
+
+// SplitAddress undoes [JoinAddress].
+func SplitAddress(to string) plugin.Address {
+	chatID, threadID, _ := strings.Cut(to, threadMark)
+	return plugin.Address{ChatID: chatID, ThreadID: threadID}
 }

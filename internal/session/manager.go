@@ -45,6 +45,7 @@ type Config struct {
 	Models       *llm.Router
 	Channels     map[string]ChannelSettings
 	ControlChats ControlChats
+	Bindings     Bindings
 }
 
 // A Request is a message to an agent.

@@ -66,8 +66,7 @@ func (m *Manager) answer(ctx context.Context, caller plugin.Caller, message stri
 	}
 	defer context.AfterFunc(ctx, run.Abort)()
 	outcome := run.Outcome()
-	// A person who stops a turn needs no error, but a plugin would take it for a finished one.
-	if outcome.Status == StatusError || outcome.Status == StatusAborted && caller.Plugin != "" {
+	if outcome.Status != StatusOK {
 		return "", errors.New(outcome.Error)
 	}
 	return outcome.Text, nil

@@ -12,6 +12,11 @@ const recoveryDelay = 500 * time.Millisecond
 
 var interrupted = Outcome{Status: StatusError, Error: "the gateway stopped before it answered; the message is in the conversation"}
 
+// WasCutOff reports whether the run ended because its gateway did.
+func (o Outcome) WasCutOff() bool {
+	return o.Error == interrupted.Error || o.Error == errShutdown.Error()
+}
+
 // Recover ends the runs that nobody is working on: those of dead gateways, and those whose end could not be stored.
 // Messages that were left waiting join their conversations, in their turn, but are not run: their tools may have run already.
 func (m *Manager) Recover() error {

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -15,11 +14,8 @@ func (c *Config) Renew(stored plugin.Caller, sessionKey string) (plugin.Caller, 
 	}
 	caller := stored
 	caller.AgentID, caller.Workspace, caller.SessionKey = located.AgentID, located.Workspace, located.SessionKey
-	if fromChat := !caller.Owner && caller.Plugin == "" && caller.SenderID != ""; fromChat {
-		if !c.Channels[caller.Channel].admits(caller.SenderID) {
-			return caller, fmt.Errorf("%s, who made it, is no longer admitted on %s", caller.SenderID, caller.Channel)
-		}
-		caller.Control = caller.Control && c.ControlChats[chat{caller.Channel, caller.ChatID}]
+	if fromChat := caller.Plugin == "" && caller.SenderID != "" && (!caller.Owner || caller.AccountID != ""); fromChat {
+		return c.readmit(caller)
 	}
 	return caller, nil
 }

@@ -206,6 +206,11 @@ export interface ChannelMessage {
   accountId?: string;
   peerId: string;
   text: string;
+  id?: string;
+  peerName?: string;
+  groupId?: string;
+  threadId?: string;
+  mentioned?: boolean;
 }
 
 export interface CliSpec {

@@ -30,7 +30,7 @@ interface Dispatcher {
 const final = { kind: "final" };
 const usualChunkLimit = 4000;
 
-const firstText = (...values: unknown[]) => String(values.find((value) => value !== undefined && value !== "") ?? "");
+const firstText = (...values: unknown[]) => String(values.find((value) => value != null && value !== "") ?? "");
 
 function sessionKey({ agentId = "main", channel, peer }: Route): string {
   return ["agent", agentId, channel, peer?.kind === "dm" ? "direct" : peer?.kind, peer?.id].join(":");
@@ -54,11 +54,18 @@ export function channelRuntime(backend: Backend, channels: Channels) {
 
   async function dispatch(ctx: Fields, dispatcher: Dispatcher) {
     if (ctx.MediaPath ?? ctx.MediaUrl) backend.warn("a message's attachment was left out, as they are not supported");
+    const inGroup = ctx.ChatType === "group" || ctx.ChatType === "channel";
     const message: ChannelMessage = {
       channel: channels.identify(ctx.OriginatingChannel, ctx.Provider, ctx.Surface),
       accountId: stringOr(ctx.AccountId),
       peerId: firstText(ctx.SenderId, ctx.From),
       text: firstText(ctx.BodyForAgent, ctx.RawBody, ctx.CommandBody, ctx.Body),
+      id: firstText(ctx.MessageSidFull, ctx.MessageSid),
+      peerName: stringOr(ctx.SenderName),
+      groupId: inGroup ? firstText(ctx.OriginatingTo, ctx.To, ctx.From, "group") : "",
+      threadId: firstText(ctx.MessageThreadId),
+      // A channel that does not say has passed on only what is meant for the agent.
+      mentioned: ctx.WasMentioned !== false,
     };
     const text = await backend.gateway.call<string>("channel.receive", message).result;
     if (text) await dispatcher.sendFinalReply({ text });
