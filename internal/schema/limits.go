@@ -5,31 +5,46 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
+	"time"
 )
 
 const (
-	maxSchemaBytes = 1 << 20
-	// maxSchemaValues bounds compiling, whose time grows with their square.
+	maxSchemaBytes  = 1 << 20
 	maxSchemaValues = 10_000
 	// maxRules is how many rules may apply to one value, with every $ref written out.
 	maxRules = 10_000
 	// maxDepth holds for schemas and for values.
 	maxDepth = 100
-	// Numbers are compared exactly, so their size costs time, and the library panics on the largest.
+	// Numbers are compared exactly, so their size costs time.
 	maxNumberBytes   = 400
 	maxExponentBytes = 3
+
+	// checkTimeout covers the steps that are slow rather than many.
+	checkTimeout = 3 * time.Second
+	// patternTimeout stops a pattern that backtracks without end.
+	patternTimeout = 250 * time.Millisecond
 )
+
+var errTooMuchWork = errors.New("checking it against the schema takes too much work; simplify the value or the schema")
+
+// stepsFor is how many steps a check may take, each about one rule applied to one value. No limit on
+// the schema alone could do: a sound recursive schema may double its work at each level of a value.
+func stepsFor(valueBytes int) int { return 200_000 + 4*valueBytes }
 
 // decode reads JSON that is within the limits, and has at most maxValues values.
 func decode(data []byte, maxValues int) (any, error) {
-	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
-	if err != nil {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&value); err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("not valid JSON: more follows its end")
 	}
 	values := 0
 	if err := checkShape(value, 0, &values); err != nil {
@@ -63,69 +78,24 @@ func checkShape(value any, depth int, values *int) error {
 	return nil
 }
 
-// inPlace lists the rules that apply to the same value as rule does.
-func inPlace(rule *jsonschema.Schema) []*jsonschema.Schema {
-	rules := slices.Concat([]*jsonschema.Schema{rule.Ref, rule.Not, rule.If, rule.Then, rule.Else}, rule.AllOf, rule.AnyOf, rule.OneOf)
-	rules = slices.AppendSeq(rules, maps.Values(rule.DependentSchemas))
-	return appendRules(rules, slices.Collect(maps.Values(rule.Dependencies))...)
-}
-
-// inside lists the rules that apply to the value's parts.
-func inside(rule *jsonschema.Schema) []*jsonschema.Schema {
-	rules := []*jsonschema.Schema{rule.PropertyNames, rule.UnevaluatedProperties, rule.Contains, rule.Items2020, rule.UnevaluatedItems, rule.ContentSchema}
-	rules = slices.AppendSeq(rules, maps.Values(rule.Properties))
-	rules = slices.AppendSeq(rules, maps.Values(rule.PatternProperties))
-	return appendRules(rules, rule.AdditionalProperties, rule.Items, rule.AdditionalItems, rule.PrefixItems)
-}
-
-// appendRules adds the keywords that hold rules, and drops the rules that are absent.
-func appendRules(rules []*jsonschema.Schema, keywords ...any) []*jsonschema.Schema {
-	for _, keyword := range keywords {
-		switch keyword := keyword.(type) {
-		case *jsonschema.Schema:
-			rules = append(rules, keyword)
-		case []*jsonschema.Schema:
-			rules = append(rules, keyword...)
-		}
-	}
-	return slices.DeleteFunc(rules, func(rule *jsonschema.Schema) bool { return rule == nil })
-}
-
-// reachable lists every rule that a check could use, once.
-func reachable(root *jsonschema.Schema) []*jsonschema.Schema {
-	rules, seen := []*jsonschema.Schema{root}, map[*jsonschema.Schema]bool{root: true}
-	for i := 0; i < len(rules); i++ {
-		for _, rule := range append(inPlace(rules[i]), inside(rules[i])...) {
-			if !seen[rule] {
-				rules, seen[rule] = append(rules, rule), true
-			}
-		}
-	}
-	return rules
-}
-
 // checkExpansion refuses references that loop, or multiply, without moving on to a part of the value.
-func checkExpansion(rules []*jsonschema.Schema) error {
-	sizes := map[*jsonschema.Schema]int{}
-	var sizeOf func(*jsonschema.Schema) int
-	sizeOf = func(rule *jsonschema.Schema) int {
-		if sizes[rule] == 0 {
-			sizes[rule] = maxRules + 1 // What it comes to, should it lead back to itself.
+func checkExpansion(rules []*rule) error {
+	sizes := map[*rule]int{}
+	var sizeOf func(*rule) int
+	sizeOf = func(r *rule) int {
+		if sizes[r] == 0 {
+			sizes[r] = maxRules + 1 // What it comes to, should it lead back to itself.
 			size := 1
-			for _, next := range inPlace(rule) {
+			for _, next := range r.inPlace() {
 				size = min(size+sizeOf(next), maxRules+1)
 			}
-			sizes[rule] = size
+			sizes[r] = size
 		}
-		return sizes[rule]
+		return sizes[r]
 	}
-	for _, rule := range rules {
-		_, place, _ := strings.Cut(rule.Location, "#")
-		if rule.DynamicRef != nil || rule.RecursiveRef != nil {
-			return fmt.Errorf("schema: #%s uses $dynamicRef or $recursiveRef, whose cost cannot be known; use $ref", place)
-		}
-		if sizeOf(rule) > maxRules {
-			return fmt.Errorf("schema: #%s refers to itself, or expands to over %d rules for one value", place, maxRules)
+	for _, r := range rules {
+		if sizeOf(r) > maxRules {
+			return fmt.Errorf("schema: #%s refers to itself, or expands to over %d rules for one value", r.place, maxRules)
 		}
 	}
 	return nil

@@ -38,7 +38,7 @@ func TestACostlyCheckIsCutShort_D10(t *testing.T) {
 	backtracks := `"` + strings.Repeat("a", 60) + `!"`
 	for _, c := range []struct{ source, value, want string }{
 		{`{"items":{"allOf":[{"$ref":"#"},{"$ref":"#"}]}}`, nest("[", "", "]", 80), tooMuch},
-		{`{"items":{"allOf":[` + series("false", 2000) + `]}}`, "[" + series("1", 10_000) + "]", tooMuch},
+		{`{"items":{"allOf":[` + series("true", 2000) + `]}}`, "[" + series("1", 10_000) + "]", tooMuch},
 		{`{"items":{"pattern":"^(a+)+$"}}`, "[" + series(backtracks, 1000) + "]", tooMuch},
 		{`{"not":{"pattern":"^(a+)+$"}}`, backtracks, tooMuch},
 		{`{"properties":{"a":{"$ref":"#","default":{}},"b":{"$ref":"#","default":{}}}}`, `{}`, "without end"},

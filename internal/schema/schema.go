@@ -1,20 +1,21 @@
 // Package schema checks values against the JSON Schemas that plugins supply.
 // Strangers write those, so the work that one can cause is bounded.
+//
+// It reads drafts 4 to 2020-12 as one language, since unlabelled schemas mix them. The libraries
+// either compile every metaschema as each of our processes starts, or cannot be stopped, or
+// quote values in their errors. The tests compare it with one of them.
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// Schema is a compiled JSON Schema.
+// Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
-	compiled *jsonschema.Schema
-	meter    *meter
+	root *rule
+	// tracks is whether any rule asks which members the others have evaluated.
+	tracks bool
 }
 
 // Compile reads a schema, which may refer to nothing outside itself.
@@ -26,31 +27,15 @@ func Compile(source json.RawMessage) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("schema: %w", err)
 	}
-	s := &Schema{meter: &meter{}}
-	compiler := jsonschema.NewCompiler()
-	// 2019-09 reads both draft 7's tuples and the newer $defs, which unlabelled schemas mix.
-	compiler.DefaultDraft(jsonschema.Draft2019)
-	compiler.AssertFormat()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	compiler.UseRegexpEngine(s.meter.compilePattern)
-	const location = "chela:///schema"
-	if err := compiler.AddResource(location, document); err != nil {
+	c := newCompiler()
+	root := c.compile(document, "", c.addResource(ownAddress, document, ""))
+	if c.link(); c.problems != nil {
+		return nil, tidy(c.problems)
+	}
+	if err := checkExpansion(c.inOrder); err != nil {
 		return nil, err
 	}
-	s.compiled, err = compiler.Compile(location)
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		return nil, explain(invalid.Err, "schema")
-	} else if err != nil {
-		return nil, err
-	}
-	rules := reachable(s.compiled)
-	if err := checkExpansion(rules); err != nil {
-		return nil, err
-	}
-	for _, rule := range rules {
-		s.meter.attach(rule)
-	}
-	return s, nil
+	return &Schema{root, c.tracks}, nil
 }
 
 // Check validates a JSON text. The error names each key at fault, as lying
@@ -60,10 +45,19 @@ func (s *Schema) Check(data json.RawMessage, name string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	if !s.meter.within(baseSteps+stepsPerByte*len(data), func() { err = s.compiled.Validate(value) }) {
-		return fmt.Errorf("%s: %w", name, errTooMuchWork)
+	// Most values pass, so the first look spends nothing on words.
+	for _, quiet := range []bool{true, false} {
+		c := newChecker(s, name, len(data), quiet)
+		switch passed := c.check(s.root, value, nil); {
+		case c.steps < 0:
+			return fmt.Errorf("%s: %w", name, errTooMuchWork)
+		case passed:
+			return nil
+		case !quiet:
+			err = tidy(c.problems)
+		}
 	}
-	return explain(err, name)
+	return err
 }
 
 // Complete fills in the schema's defaults and then validates as [Schema.Check] does.
@@ -72,8 +66,8 @@ func (s *Schema) Complete(data json.RawMessage, name string) (json.RawMessage, e
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	budget := baseSteps + stepsPerByte*len(data)
-	if fillDefaults(s.compiled, value, &budget); budget < 0 {
+	budget := stepsFor(len(data))
+	if fillDefaults(s.root, value, &budget); budget < 0 {
 		return nil, fmt.Errorf("%s: the schema's defaults are too large, or call for each other without end", name)
 	}
 	if data, err = json.Marshal(value); err != nil {
@@ -83,41 +77,32 @@ func (s *Schema) Complete(data json.RawMessage, name string) (json.RawMessage, e
 }
 
 // fillDefaults changes value in place. The budget ends defaults that call for more defaults.
-func fillDefaults(schema *jsonschema.Schema, value any, budget *int) {
-	if *budget--; schema == nil || *budget < 0 {
+func fillDefaults(r *rule, value any, budget *int) {
+	if *budget--; r == nil || *budget < 0 {
 		return
 	}
-	*budget -= len(schema.Properties)
-	for _, also := range append([]*jsonschema.Schema{schema.Ref}, schema.AllOf...) {
+	*budget -= len(r.properties)
+	for _, also := range r.allOf {
 		fillDefaults(also, value, budget)
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		for name, property := range schema.Properties {
-			if _, given := value[name]; !given && property.Default != nil {
-				value[name] = clone(*property.Default, budget)
+		for name, property := range r.properties {
+			if _, given := value[name]; !given && property.fallback != nil && *budget >= 0 {
+				*budget -= len(property.fallback)
+				value[name], _ = decode(property.fallback, len(property.fallback)) // It was decoded once before.
 			}
 		}
-		others, _ := schema.AdditionalProperties.(*jsonschema.Schema)
 		for name, member := range value {
-			if property, declared := schema.Properties[name]; declared {
+			if property, declared := r.properties[name]; declared {
 				fillDefaults(property, member, budget)
 			} else {
-				fillDefaults(others, member, budget)
+				fillDefaults(r.additionalProperties, member, budget)
 			}
 		}
 	case []any:
-		items, _ := schema.Items.(*jsonschema.Schema)
-		for _, item := range value {
-			fillDefaults(items, item, budget)
-			fillDefaults(schema.Items2020, item, budget)
+		for i, item := range value {
+			fillDefaults(r.item(i), item, budget)
 		}
 	}
-}
-
-func clone(value any, budget *int) any {
-	data, _ := json.Marshal(value)
-	*budget -= len(data)
-	copied, _ := jsonschema.UnmarshalJSON(bytes.NewReader(data))
-	return copied
 }
