@@ -37,6 +37,9 @@ type InstallParams struct {
 	// Agreed and Declined are the owner's answers to the plan.
 	Agreed   *Agreement `json:"agreed,omitempty"`
 	Declined bool       `json:"declined,omitempty"`
+
+	// stayOff leaves a plugin disabled, if its entry says so.
+	stayOff bool
 }
 
 // Installed is the result of "plugins.install".
@@ -109,7 +112,7 @@ func (p *Plugins) install(ctx context.Context, call Call, params InstallParams) 
 	if err := context.Cause(ctx); err != nil {
 		return Installed{}, err
 	}
-	if err := p.place(ctx, plan, c, consent, params.Update == ""); err != nil {
+	if err := p.place(ctx, plan, c, consent, params.Update == "" && !params.stayOff); err != nil {
 		return Installed{}, err
 	}
 	p.Audit("install", id, c.Source+", with "+describeAgreement(Agreement{Grants: consent.Grants, Digest: consent.Digest}))

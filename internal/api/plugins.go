@@ -2,9 +2,7 @@ package api
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -87,29 +85,6 @@ func (p *Plugins) inspect(ctx context.Context, _ Call, params PluginParams) (hos
 func (p *Plugins) settled(ctx context.Context, id string) (host.Report, error) {
 	p.Host.Await(ctx, id)
 	return p.Host.Report(id)
-}
-
-// validate tries the plugin at a path, or with none, reports on all that are installed.
-func (p *Plugins) validate(ctx context.Context, _ Call, params PluginParams) (PluginList, error) {
-	if params.Path == "" {
-		p.Host.Await(ctx)
-		return PluginList{p.Host.Reports(ctx)}, nil
-	}
-	if !filepath.IsAbs(params.Path) {
-		return PluginList{}, invalid("path must be absolute")
-	}
-	trial := host.Trial{Path: params.Path}
-	for _, installed := range p.Host.Reports(ctx) {
-		if installed.Path != "" && home.RealPath(installed.Path) == home.RealPath(params.Path) {
-			trial.Consent = &installed.Entry.Consent
-		}
-	}
-	report := p.Host.Try(ctx, trial)
-	if lacks, needsConfig := errors.AsType[host.ConfigError](report.Cause); needsConfig && trial.Consent == nil {
-		report.Status, report.Error = host.StatusPending, ""
-		report.Warnings = append(report.Warnings, "it builds, but was not run, as it needs config: "+lacks.Err.Error())
-	}
-	return PluginList{[]host.Report{report}}, nil
 }
 
 // ReloadParams are those of "plugins.reload". No plugins means all.

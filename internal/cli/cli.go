@@ -107,7 +107,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.AddCommand(a.gatewayCommand(), a.agentCommand(), a.chatCommand(), a.pluginsCommand(), a.toolsCommand(), a.cronCommand(), a.sopCommand(), a.hooksCommand(),
 		a.modelsCommand(), a.channelsCommand(), a.secretsCommand(), a.googleCommand(), a.approvalsCommand(), a.auditCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand(), a.versionCommand(), a.logsCommand())
-	root.AddCommand(a.skillsCommand(), a.uiCommand(), a.mcpCommand(), a.nodesCommand(), a.nodeCommand())
+	root.AddCommand(a.importCommand(), a.skillsCommand(), a.uiCommand(), a.mcpCommand(), a.nodesCommand(), a.nodeCommand())
 	a.addCompletions(root)
 	a.addPluginHelp(root)
 	return root

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/expect"
 	"github.com/chela-gateway/chela/internal/gateway"
 	"github.com/chela-gateway/chela/internal/grant"
@@ -37,6 +38,30 @@ func (a *app) newPluginCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVarP(&format, "format", "f", scaffold.Formats[0], "one of "+strings.Join(scaffold.Formats, ", "))
 	return cmd
+}
+
+func (a *app) validatePlugins(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		return a.showReports(ctx, "plugins.validate", nil)
+	}
+	path, err := home.Resolve(".", args[0])
+	if err != nil {
+		return err
+	}
+	if tested, _ := expect.Find(path); len(tested) == 1 {
+		path = tested[0].Plugin // It may be a manifest in that folder.
+	}
+	result, err := show(ctx, a, "plugins.validate", api.PluginParams{Path: path}, func(result api.Validation) {
+		report := result.Plugins[0]
+		report.Error = "" // It is among the faults.
+		a.describePlugin(report)
+	})
+	if len(result.Faults) == 0 {
+		return err
+	}
+	here, _ := os.Getwd()
+	faults := strings.ReplaceAll("\n"+strings.Join(result.Faults, "\n"), "\n"+here+string(filepath.Separator), "\n")
+	return fmt.Errorf("%s: it has %s:%s", result.Plugins[0].ID, counted(len(result.Faults), "fault"), faults)
 }
 
 // A testRun is what `plugins test` prints.

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 )
 
@@ -140,16 +139,6 @@ func failure(report host.Report) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %s", report.ID, report.Error)
-}
-
-func (a *app) validatePlugins(ctx context.Context, args []string) (err error) {
-	var params api.PluginParams
-	if len(args) > 0 {
-		if params.Path, err = home.Resolve(".", args[0]); err != nil {
-			return err
-		}
-	}
-	return a.showReports(ctx, "plugins.validate", params)
 }
 
 func (a *app) reloadPlugins(ctx context.Context, ids []string) error {

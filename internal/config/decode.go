@@ -34,9 +34,18 @@ func Respell[Settings any](tree Tree) Tree {
 	return respelled
 }
 
+// Known returns tree without the keys that Settings lacks, and lists those.
+func Known[Settings any](tree Tree) (known Tree, unknown []string) {
+	c := checker{dropUnknown: true}
+	known, _ = c.check(tree, reflect.TypeFor[Settings](), nil).(Tree)
+	return known, c.dropped
+}
+
 type checker struct {
-	warnings []string
-	problems []error
+	dropUnknown bool
+	dropped     []string
+	warnings    []string
+	problems    []error
 }
 
 func (c *checker) check(value any, want reflect.Type, path []string) any {
@@ -103,6 +112,10 @@ func (c *checker) checkFields(tree Tree, want reflect.Type, path []string) Tree 
 		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(key)) })
 		if i >= 0 && (key == names[i] || !has(tree, names[i]) && !has(checked, names[i])) {
 			checked[names[i]] = c.check(tree[key], fields[names[i]], append(path, names[i]))
+			continue
+		}
+		if c.dropUnknown {
+			c.dropped = append(c.dropped, strings.Join(append(path, key), "."))
 			continue
 		}
 		checked[key] = tree[key]

@@ -37,6 +37,8 @@ type Live[Settings any] struct {
 	Path    string
 	Overlay Overlay
 	Getenv  func(string) string
+	// Unseal gives the value of a key that is [Sealed] in the overlay.
+	Unseal func(key string) string
 	// Prepare checks a config, and returns what puts it in force.
 	Prepare func(Loaded[Settings]) (apply func(), err error)
 	Log     *slog.Logger
@@ -82,7 +84,7 @@ func (l *Live[Settings]) prepare(overlay, file Tree) (func(), error) {
 	var loaded Loaded[Settings]
 	// Only the file is expanded: nothing that reaches the overlay can read the environment.
 	expanded, unset := Expand(file, l.Getenv)
-	loaded.Tree = Merge(overlay, expanded)
+	loaded.Tree = Merge(unseal(overlay, l.Unseal), expanded)
 	warnings, err := Decode(loaded.Tree, &loaded.Settings)
 	if err != nil {
 		return nil, err

@@ -181,7 +181,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	}
 	traces := g.store.TraceSink(func(err error) { g.log.Error("could not store traces", "error", err) }).Masked(g.redactor.Text)
 	g.config = &config.Live[Settings]{
-		Path: g.options.configPath(), Overlay: g.store, Getenv: g.vault.Getenv, Prepare: g.prepare, Log: g.log,
+		Path: g.options.configPath(), Overlay: g.store, Getenv: g.vault.Getenv, Unseal: g.unseal, Prepare: g.prepare, Log: g.log,
 	}
 	g.guard = access.New(g.cliKey, time.Now)
 	g.inbox = &session.Inbox{}
@@ -236,18 +236,20 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	oversight := &api.Oversight{Desk: &g.desk, Store: g.store, Chat: chat}
 	plugins := &api.Plugins{Host: g.host, Settings: g.config, Home: g.options.Home, ConfigFile: g.config.Path, Vault: g.vault, Audit: g.audit, FindNode: g.findNode}
 	g.authoring.Installer = plugins
+	skillMethods := &api.Skills{Library: g.skills, Sessions: g.sessions, Audit: g.audit}
 	terminals := &api.Terminals{Host: g.host}
 	models := &api.Models{Terminals: terminals, Sessions: g.sessions, Settings: g.config, Vault: g.vault, Audit: g.audit}
 	mcpTokens := g.assembleMCP()
 	for _, part := range []api.Methods{
 		(&api.Parts{Host: g.host, Sessions: g.sessions}).Methods(),
-		(&api.Skills{Library: g.skills, Sessions: g.sessions, Audit: g.audit}).Methods(),
+		skillMethods.Methods(),
 		mcpTokens.Methods(), g.assembleNodes(chat),
 		g.methods(), api.UsageMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), g.assembleChannels(serving),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
 	} {
 		maps.Copy(methods, part)
 	}
+	maps.Copy(methods, (&api.Imports{Plugins: plugins, Skills: skillMethods, Jobs: g.automation.jobs, Redactor: &g.redactor, Sift: g.sift}).Methods())
 	g.desk.Announce = g.announcer(oversight)
 
 	table := &api.Table{Methods: methods, Host: g.host, Redactor: &g.redactor, OnCall: oversight.Notice}

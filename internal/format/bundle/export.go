@@ -17,6 +17,7 @@ import (
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/part"
+	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/skill"
 )
 
@@ -151,7 +152,7 @@ func (e *exporter) addFolder(folder string, add func(from, name string) error) e
 
 func (e *exporter) addFile(from, to string) error {
 	info, err := e.workspace.Stat(from)
-	if err != nil || !info.Mode().IsRegular() || keyFile().MatchString(path.Base(from)) {
+	if err != nil || !info.Mode().IsRegular() || redact.KeyFile().MatchString(path.Base(from)) {
 		e.note("%s is left out, as it may hold keys or is not a file of the workspace", from)
 		return nil
 	}

@@ -247,6 +247,11 @@ func (b *bundle) warnOfTheRest() {
 			b.warn("its %s (%s) are not loaded, as Chela has no use for them", other.what, cmp.Or(other.key, other.place))
 		}
 	}
+	for _, folder := range []string{"skills", "commands", "agents", "hooks"} {
+		if b.has(".claude-plugin/"+folder) && b.fields[folder] == nil {
+			b.warn(".claude-plugin/%s is not loaded; move it up, beside .claude-plugin", folder)
+		}
+	}
 	if needed := b.fields["dependencies"]; needed != nil {
 		b.warn("it depends on the plugins %v, which are not installed with it", needed)
 	}

@@ -150,6 +150,8 @@ func readLaunch(file string) (run launch, warnings []string, err error) {
 		// The program starts in its working folder, and not in its own.
 		if strings.HasPrefix(word, "./") {
 			word = filepath.Join(dir, word)
+		} else if info, err := os.Stat(filepath.Join(dir, word)); err == nil && !info.IsDir() && filepath.IsLocal(word) && filepath.Ext(word) != "" {
+			warnings = append(warnings, fmt.Sprintf("%s: command has %q, which is not looked for in the plugin's folder; write \"./%s\"", file, word, word))
 		}
 		run.argv = append(run.argv, word)
 	}
