@@ -141,4 +141,7 @@ var experiments = []experiment{
 		{title: "Memory then", unit: mib},
 		{title: "One turn with 500 plugin tools offered", unit: ms},
 	}},
+	{"chat", chatReply, []row{
+		{title: "Chat message to reply, median", unit: ms, method: "25 messages from a local stand-in for Telegram: stored, a turn with a plugin's tool, and the outbox"},
+	}},
 }

@@ -98,3 +98,17 @@ func TestOneOfSeveralGatewaysRunsEachAccount(t *testing.T) {
 	waiting.awaitAccount("connected")
 	equal(t, "the answer", c.ask(c.bob, "hello"), "Echo: hello")
 }
+
+func TestOneOfSeveralGatewaysRunsAJavaScriptChannel(t *testing.T) {
+	sites := []*site{newSite(t), emptySite(t, t.TempDir())}
+	config := fmt.Sprintf(`channels: {pager: {allowFrom: ["ann"]}}, store: {url: %q}`, storetest.Postgres(t))
+	for _, s := range sites {
+		s.addPager().configure(config)
+	}
+	running, waiting := sites[0].serveChats("running"), sites[1].serveChats("standby")
+	sites[1].run("channels", "send", "pager", "ann", "hello")
+	running.awaitOutput("paged ann from home: hello")
+	running.signal(os.Interrupt)
+	waiting.awaitAccount("running")
+	equal(t, "the reply", waiting.connect().page("ann", "hi"), "Echo: hi")
+}

@@ -34,6 +34,15 @@ func (c *Channels) add(ctx context.Context, _ Call, params ChannelParams) (chann
 	if err != nil {
 		return status, err
 	}
+	inForce := config.Tree{params.Channel: c.Host.Config().Channels[params.Channel]}
+	if enabled, _ := config.Get(inForce, append(path, "enabled")...); enabled == false {
+		err = c.notInFile(append(path, "enabled")...)
+	} else if params.Resume {
+		err = invalid("%s is not turned off", params.Channel)
+	}
+	if err != nil {
+		return status, err
+	}
 	stored, secrets := config.Tree{"enabled": true}, map[string]string{}
 	for key, value := range params.Settings {
 		if err := c.notInFile(append(path, key)...); err != nil {
@@ -46,7 +55,6 @@ func (c *Channels) add(ctx context.Context, _ Call, params ChannelParams) (chann
 			stored[key] = value
 		}
 	}
-	inForce := config.Tree{params.Channel: c.Host.Config().Channels[params.Channel]}
 	tried := config.Merge(inForce, config.With(nil, config.Merge(config.Tree{"enabled": true}, params.Settings), path...))
 	account, err := c.Host.TryAccount(ctx, params.Channel, accountID, tried[params.Channel].(config.Tree))
 	if err != nil {

@@ -65,6 +65,8 @@ type ChannelParams struct {
 	Owner bool `json:"owner,omitempty"`
 	// Probe has each service check its credentials.
 	Probe bool `json:"probe,omitempty"`
+	// Resume adds only a channel that is turned off, with the settings that it has.
+	Resume bool `json:"resume,omitempty"`
 	// Settings are keys of channels.<id>.
 	Settings config.Tree `json:"settings,omitempty"`
 }

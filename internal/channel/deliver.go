@@ -44,7 +44,14 @@ func (h *Hub) deliver(ctx context.Context, id string, attempt int) error {
 		return h.close(row, l, err)
 	}
 	channel, err := h.Host.Channel(ctx, l.Channel)
-	if err == nil {
+	switch {
+	case l.Awaited && row.Begun > row.Sent:
+		err = lasting{errors.New("the gateway stopped while sending, so the message may or may not have arrived")}
+	case time.Now().After(l.Expires) && (row.Sent == 0 || time.Since(l.Expires) > letterLife):
+		err = lasting{errors.New("it could not be sent in time")}
+	case channel.Standby, err != nil && h.Shared():
+		err = plugin.ErrOffline
+	case err == nil:
 		err = h.sendParts(ctx, channel, &row, l)
 	}
 	wait, limited := errors.AsType[plugin.RateLimited](err)
@@ -68,12 +75,6 @@ func (h *Hub) deliver(ctx context.Context, id string, attempt int) error {
 }
 
 func (h *Hub) sendParts(ctx context.Context, channel host.Channel, row *store.Letter, l letter) error {
-	switch {
-	case l.Awaited && row.Begun > row.Sent:
-		return lasting{errors.New("the gateway stopped while sending, so the message may or may not have arrived")}
-	case time.Now().After(l.Expires.Add(time.Duration(min(row.Sent, 1)) * letterLife)):
-		return lasting{errors.New("it could not be sent in time")}
-	}
 	parts, through, err := h.partsOf(channel, l)
 	if err != nil {
 		return err

@@ -51,7 +51,9 @@ type Hub struct {
 
 	// links has a *link for each *host.Account that runs.
 	links sync.Map
-	// watchers has a channel for each letter that someone here waits for.
+	// holders has an alarm for each call of [Hub.Hold].
+	holders sync.Map
+	// watchers has an alarm for each letter that someone here waits for.
 	watchers sync.Map
 
 	mu sync.Mutex
@@ -69,8 +71,8 @@ func (h *Hub) Assemble(parts Parts) {
 // Start lets the accounts connect, and takes up what dead gateways left.
 func (h *Hub) Start() error {
 	close(h.started)
-	h.Store.OnSignal(store.Departed, func(string) { h.recover(); h.wakeLinks() })
-	h.Store.OnSignal(store.LeaseFreed, func(string) { h.wakeLinks() })
+	h.Store.OnSignal(store.Departed, func(string) { h.recover(); h.wakeHolders() })
+	h.Store.OnSignal(store.LeaseFreed, func(string) { h.wakeHolders() })
 	h.Store.OnSignal(letterWaits, func(string) { h.Queue.Wake() })
 	h.Store.OnSignal(letterOver, h.wakeWatcher)
 	h.recover()

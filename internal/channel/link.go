@@ -13,7 +13,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/queue"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -31,8 +30,6 @@ type link struct {
 	hub     *Hub
 	account *host.Account
 	pace    *rate.Limiter
-	// leaseChanged rings when the account may have passed from one gateway to another.
-	leaseChanged queue.Alarm
 
 	mu sync.Mutex
 	// state is one of the State constants, and problem the last error.
@@ -48,42 +45,16 @@ func (h *Hub) Run(ctx context.Context, account *host.Account) {
 		return
 	}
 	interval, burst := account.Pace()
-	l := &link{hub: h, account: account, pace: rate.NewLimiter(rate.Every(interval), burst), leaseChanged: queue.NewAlarm(), state: StateConnecting}
+	l := &link{hub: h, account: account, pace: rate.NewLimiter(rate.Every(interval), burst), state: StateConnecting}
 	h.links.Store(account, l)
 	defer h.links.Delete(account)
-	select {
-	case <-h.started:
-	case <-ctx.Done():
-		return
-	}
-	lease, stop := "channel "+accountKey(account.Channel, account.ID), func() {}
-	held := false
-	l.leaseChanged.Run(ctx, h.Log, func() (time.Time, error) {
-		holds, err := h.Store.TakeLease(lease)
-		switch {
-		case err != nil:
-			return time.Time{}, err
-		case !holds:
-			stop()
-			l.set(StateStandby, nil)
-		case !held:
-			stop = l.start(ctx)
-		}
-		held = holds
-		return time.Time{}, nil
-	})
-	stop()
-	_ = h.Store.FreeLease(lease) // If this fails, it is freed when the gateway leaves.
+	h.Hold(ctx, accountKey(account.Channel, account.ID), func() func() { return l.start(ctx) }, func() { l.set(StateStandby, nil) })
 }
 
 func (h *Hub) linkOf(account *host.Account) *link {
 	found, _ := h.links.Load(account)
 	l, _ := found.(*link)
 	return l
-}
-
-func (h *Hub) wakeLinks() {
-	h.links.Range(func(_, l any) bool { l.(*link).leaseChanged.Wake(); return true })
 }
 
 func (l *link) start(ctx context.Context) (stop func()) {

@@ -73,6 +73,8 @@ func (h *Hub) adapterStatus(status Status, channel host.Channel, unsent map[stri
 		status.State, status.Error = StateFailed, channel.Err.Error()
 	} else if !configured {
 		status.Error = "channels." + channel.ID + " is not set"
+	} else if channel.Standby {
+		status.State = StateStandby
 	} else if h.Serving {
 		status.State = StateRunning
 	}

@@ -25,6 +25,12 @@ func (a *app) channelsCommand() *cobra.Command {
 	var params api.ChannelParams
 	add := command("add CHANNEL [KEY=VALUE...]", "Set up telegram, discord, slack or irc; tokens are asked for, checked, and kept in the vault", 1, 64, func(ctx context.Context, args []string) (err error) {
 		params.Channel = strings.ToLower(args[0])
+		// A channel that is only turned off, as an imported one is, needs nothing more if its token is still good.
+		if resume := (api.ChannelParams{Channel: params.Channel, AccountID: params.AccountID, Resume: true}); len(args) == 1 {
+			if errorOf(show(ctx, a, "channels.add", resume, a.showAdded)) == nil {
+				return nil
+			}
+		}
 		if params.Settings, err = a.channelSettings(params.Channel, args[1:]); err != nil {
 			return err
 		}

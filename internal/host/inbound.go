@@ -2,6 +2,8 @@ package host
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/plugin"
@@ -14,6 +16,9 @@ type Chats interface {
 	Answer(ctx context.Context, arrival Arrival, waiting func() bool) (string, error)
 	// Run keeps a [plugin.Connector]'s account connected until ctx ends.
 	Run(ctx context.Context, account *Account)
+	// Shared reports whether there may be other gateways, among which Hold runs a thing on one at a time.
+	Shared() bool
+	Hold(ctx context.Context, name string, start func() (stop func()), standBy func())
 	// Send returns once the service has the message.
 	Send(ctx context.Context, channel, accountID, to, text string) error
 }
@@ -33,6 +38,28 @@ func (r *record) trusted() bool { return r.compiled || r.has.Has(grant.Host) }
 func (s *service) successor(r *registry) (owned[*service], bool) {
 	found, ok := r.channels.find(s.ID)
 	return found, ok && found.owner.id == s.owner.id
+}
+
+// startShared starts an adapter on one gateway of several, if that is called for. One whose plugin names a webhook runs on all, as any may get it.
+func (h *Host) startShared(s *service) bool {
+	hasPath := func(webhook plugin.Webhook) bool { return webhook.Path != "" }
+	if s.channel == nil || !h.options.Chats.Shared() || slices.ContainsFunc(s.owner.webhooks, hasPath) || len(h.config.Load().Channels[s.ID]) == 0 {
+		return false
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var holding sync.WaitGroup
+	s.end = func() { cancel(); holding.Wait() }
+	s.standby.Store(true)
+	holding.Go(func() {
+		h.options.Chats.Hold(ctx, s.ID, func() func() {
+			term := &service{Service: s.Service, owner: s.owner, channel: s.channel}
+			h.start(term)
+			s.failure.Store(term.failure.Load())
+			s.standby.Store(false)
+			return term.stop
+		}, func() { s.standby.Store(true) })
+	})
+	return true
 }
 
 // listenTo gives an adapter its handler.

@@ -23,12 +23,14 @@ type Channel struct {
 	// Connector tells a [plugin.Connector]'s channel, which has Accounts, from a [plugin.ChannelAdapter].
 	Connector bool
 	Accounts  []*Account
+	// Standby is set for an adapter that another gateway runs.
+	Standby bool
 	// Err says why the channel did not start.
 	Err error
 }
 
 func (s *service) describe() Channel {
-	channel := Channel{ID: s.ID, Plugin: s.owner.id, Trusted: s.owner.trusted(), Connector: s.channel == nil, Accounts: s.accounts}
+	channel := Channel{ID: s.ID, Plugin: s.owner.id, Trusted: s.owner.trusted(), Connector: s.channel == nil, Accounts: s.accounts, Standby: s.standby.Load()}
 	if failure := s.failure.Load(); failure != nil {
 		channel.Err = *failure
 	}

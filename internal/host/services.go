@@ -20,6 +20,8 @@ type service struct {
 	accounts []*Account
 	// failure says why it did not start.
 	failure atomic.Pointer[error]
+	// standby is set while it is left to another gateway.
+	standby atomic.Bool
 
 	end     context.CancelFunc
 	started bool
@@ -55,7 +57,7 @@ func (h *Host) syncServices() {
 		}
 	}
 	for _, s := range wanted {
-		if !slices.Contains(h.services.running, s) {
+		if !slices.Contains(h.services.running, s) && !h.startShared(s) {
 			h.start(s)
 		}
 	}
