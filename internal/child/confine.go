@@ -3,6 +3,7 @@ package child
 import (
 	"os"
 
+	"github.com/chela-gateway/chela/internal/footprint"
 	"github.com/chela-gateway/chela/internal/sandbox"
 )
 
@@ -21,6 +22,9 @@ func Readable(dir string) string { return readableVariable + "=" + dir }
 func Confine(role Role) error {
 	if os.Getenv("CHELA_UNCONFINED") != "" {
 		return nil
+	}
+	if role == Engine {
+		footprint.Prepare()
 	}
 	var readable []string
 	if dir := os.Getenv(readableVariable); dir != "" {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"runtime/debug"
 	"sync"
 
+	"github.com/chela-gateway/chela/internal/footprint"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/wire"
 	"github.com/chela-gateway/chela/plugin"
@@ -51,7 +51,7 @@ func serve(ctx context.Context, options *Options, ready func(Status)) (err error
 			status := g.status(ctx)
 			status.SignInLink = g.signInLink()
 			ready(status)
-			debug.FreeOSMemory() // An idle process would otherwise keep what starting took.
+			footprint.Trim()
 		}
 	})
 	select {

@@ -93,7 +93,7 @@ type Spec struct {
 	Log          *slog.Logger
 	Redactor     *redact.Set
 
-	// Running is the version in use, if any.
+	// Running is the version in use, if any. A new version that keeps the spec must clear it, or none is ever freed.
 	Running plugin.Plugin
 	// FilesChanged is false if Dir is known to be as Running found it.
 	FilesChanged bool

@@ -152,7 +152,8 @@ func (h *Host) advance(ctx context.Context, s slot, r request) outcome {
 	// After a failure, the files may differ from the running version's without having changed again.
 	l.spec.FilesChanged, l.spec.Force, l.reregister = r.filesChanged || s.err != nil, r.force, r.reregister
 	l.spec.Probe, l.spec.Serving = s.probe || h.options.Serving, h.options.Serving
-	l.spec.Reregister = func() { h.reregister(s.id) }
+	id := s.id // Holding on to s would keep the version before alive, and so all of them.
+	l.spec.Reregister = func() { h.reregister(id) }
 	if l.live = s.live; s.live != nil {
 		l.spec.Running = s.live.plugin
 	}

@@ -204,6 +204,7 @@ func (c *configured) Load(spec host.Spec) (_ plugin.Plugin, err error) {
 	if running, ok := spec.Running.(*sole); ok && running.key == key && !spec.Force {
 		return running, nil
 	}
+	spec.Running = nil
 	return &sole{New(spec, server), key}, server.Validate()
 }
 

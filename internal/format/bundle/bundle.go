@@ -122,6 +122,7 @@ func (c *code) Load(spec host.Spec) (plugin.Plugin, error) {
 	if running, ok := spec.Running.(*version); ok && !spec.Force && running.code == c && running.key == key {
 		return running, nil
 	}
+	spec.Running = nil
 	v := &version{code: c, id: spec.ID, key: key}
 	values := c.values(spec)
 	for _, h := range c.hooks {

@@ -91,6 +91,7 @@ func (c *Code) LoadWith(spec host.Spec, services map[string]rpc.Handler) (_ *Ver
 		return nil, err
 	}
 	running, _ := spec.Running.(*Version)
+	spec.Running = nil
 	if running != nil && !spec.Force && running.keepsUpWith(key, hello.HostConfig) {
 		running.bundle = c.bundle
 		return running, nil

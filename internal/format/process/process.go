@@ -85,6 +85,7 @@ func (c code) Load(spec host.Spec) (plugin.Plugin, error) {
 	}
 	next := &version{code: c, skills: spec.Skills, key: host.Digest([]any{c.digest, hello, spec.Confinement.Key})}
 	running, _ := spec.Running.(*version)
+	spec.Running = nil
 	if running != nil && !spec.Force && running.key == next.key {
 		return running, nil
 	}

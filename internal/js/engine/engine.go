@@ -12,10 +12,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"modernc.org/quickjs"
+
+	"github.com/chela-gateway/chela/internal/footprint"
 )
 
 // BundleName is the bundle's module name, and so its name in stack traces.
@@ -74,8 +75,7 @@ func Main() error {
 	// The buffer lets the reader see the gateway go while a script hogs the loop.
 	e.lines = make(chan string, 1024)
 	go readLines(in, e.lines)
-	// A quiet process never collects, and would keep the garbage of its start for good.
-	time.AfterFunc(settleTime, debug.FreeOSMemory)
+	time.AfterFunc(settleTime, footprint.Trim)
 	return describe(e.loop())
 }
 
