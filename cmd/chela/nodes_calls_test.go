@@ -1,0 +1,116 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestResultsCountOnlyFromTheNodeThatWasCalled(t *testing.T) {
+	g := newSite(t).serve()
+	ws, right, wrong := g.connect(), newDevice("right").join(g), newDevice("wrong").join(g)
+	direct := ws.beginNodeCall("right", "echo", `{n: 1}`, "timeoutMs: 3600000")
+	call := right.called().want(`{command: "echo", paramsJSON: '{"n":1}', timeoutMs: 3600000}`)
+	wrong.answerCall(call, `{from: "wrong"}`).want(`{ignored: true}`)
+	right.answerCall(call, `{from: "right"}`).want(`{ignored: null}`)
+	ws.answer(direct).want(`{ok: true, payload: {payload: {from: "right"}, payloadJSON: '{"from":"right"}'}}`)
+
+	queued := ws.queue("right", "echo", `{}`)
+	call = right.called()
+	wrong.answerCall(call, `{from: "wrong"}`).want(`{ignored: true}`)
+	right.answerCall(call, `{from: "right"}`)
+	right.answerCall(call, `{from: "right, again"}`).want(`{ignored: true}`)
+	ws.awaitWork(queued, `{state: "done", payload: {from: "right"}}`)
+
+	ws.callNode("right", "echo", `{}`, "timeoutMs: 1").want(failsWith("TIMEOUT"))
+	right.take(fmt.Sprintf(`{event: "node.invoke.cancel", payload: {invokeId: %q}}`, right.called().text("id")))
+	ws.callNode("rihgt", "echo", `{}`).want(`{error: {code: "INVALID_REQUEST", message: "~did you mean \"right\""}}`)
+	ws.callNode("right", "reboot", `{}`).want(`{error: {message: "~it has: echo, system.notify"}}`)
+	ws.callNode("right", "echo", `{}`, "timeoutMs: 9e15").want(`{error: {message: "~24 hours"}}`)
+	wrong.frames(`{event: "node.invoke.request"}`).want(`[]`)
+}
+
+func TestPolicyHooksAndApprovalsCoverEveryCallToANode(t *testing.T) {
+	s := newSite(t).addPager()
+	s.writePlugin("guard", `export default (api) => api.on("before_tool_call", ({params}) => ({block: params.params?.word === "no", blockReason: "not that"}))`)
+	s.configure(`agents: {entries: {main: {}, intern: {tools: {deny: ["group:nodes"]}}}}, plugins: {entries: {guard: {grants: ["conversation"]}}},
+		channels: {pager: {allowFrom: ["ann"]}}, tools: {hooks: [{tools: ["nodes"], args: {"params.word": "^ask"}, action: "ask"}]}`)
+	s.run("secrets", "set", "BANK_KEY", canary)
+	g := s.serve()
+	ws := g.connect()
+	ws.ask("hi")
+	mentions(t, fmt.Sprint(toolNames(s.model.last())), "!nodes")
+	node := newDevice("box").join(g)
+	mentions(t, ws.ask(`call nodes {}`), `"box"`, "connected: true", "echo")
+
+	const blocked = `{"node": "box", "command": "echo", "params": {"word": "no"}}`
+	mentions(t, ws.ask("call nodes "+blocked), "blocked", "not that")
+	mentions(t, ws.invoke("nodes", blocked), "blocked")
+	mentions(t, s.fail("nodes", "invoke", "box", "echo", "--params", `{word: "no"}`), "blocked")
+	mentions(t, s.fail("nodes", "invoke", "box", "echo", "--params", `{word: "no"}`, "--queue"), "blocked")
+	mentions(t, s.fail("nodes", "invoke", "box", "echo", "--agent", "intern"), "group:nodes")
+	mentions(t, ws.page("ann", `call nodes {"node": "box", "command": "echo"}`), "not available")
+	g.post("/tools/invoke", `{tool: "nodes", args: {node: "box", command: "echo"}}`).want(404, `{error: {message: "~gateway.tools.allow"}}`)
+	mentions(t, newEditor(t, g.overHTTP(g.token), "").tools(), "!nodes")
+
+	word := "ask" + strings.Repeat(" ", 5000) + "; and the rest"
+	call := ws.beginNodeCall("box", "echo", fmt.Sprintf(`{word: %q}`, word))
+	question := ws.question()
+	mentions(t, s.run("approvals", "list"), word)
+	node.frames(`{event: "node.invoke.request"}`).want(`[]`)
+	s.run("approvals", "approve", question.text("id"))
+	sent := node.called()
+	equal(t, "what the node got", parse(t, sent.text("paramsJSON")).text("word"), word)
+	node.answerCall(sent, fmt.Sprintf(`{found: %q}`, canary))
+	mentions(t, ws.answer(call).String(), "[redacted]", "!"+canary)
+}
+
+func TestQueuedWorkOutlivesTheGatewayAndReachesWhoAsked(t *testing.T) {
+	s := newSite(t)
+	s.run("secrets", "set", "BANK_KEY", canary)
+	g, d := s.serve(), newDevice("box")
+	d.join(g).ws.CloseNow()
+	ws := g.connect()
+	ws.awaitNodes(`[{connected: false}]`)
+	ws.callNode("box", "echo", `{}`).want(failsWith("NOT_CONNECTED"))
+	ws.awaitWork(ws.queue("box", "echo", `{n: 0}`, "expiresInMs: 1"), `{state: "expired", error: "~never ran"}`)
+	mentions(t, ws.ask(`call nodes {"node": "box", "command": "echo", "params": {"n": 1}, "queue": true}`), "Queued as")
+	second := ws.queue("box", "echo", `{n: 2}`, `idempotencyKey: "same"`)
+	equal(t, "a repeated request's id", ws.queue("box", "echo", `{n: 2}`, `idempotencyKey: "same"`), second)
+	ws.result("node.pending.enqueue", `{nodeId: "box", type: "status.request"}`)
+
+	g.kill()
+	g = s.serve()
+	ws = g.connect()
+	ws.ask("I am back")
+	node := d.join(g)
+	node.answerCall(node.called().want(`{paramsJSON: '{"n":1}'}`), fmt.Sprintf(`{found: "treasure %s"}`, canary))
+	mentions(t, ws.take(`{event: "chat", payload: {runId: "~^node-work:"}}`).String(), "echo on box", "treasure [redacted]")
+	ws.ask("And?")
+	mentions(t, transcript(s.model.last()), "<data-", "treasure [redacted]")
+	equal(t, "the files with the secret", s.filesHolding(canary), nil)
+	node.result("node.pending.drain", `{}`).want(`{items: [{type: "status.request"}]}`)
+	node.result("node.pending.drain", `{}`).want(`{items: []}`)
+
+	// This node has not said that it knows a redelivery, so it does not get one.
+	node.called().want(`{paramsJSON: '{"n":2}'}`)
+	node = d.join(g)
+	ws.awaitWork(second, `{state: "failed", error: "~may or may not have run"}`)
+	node.result("node.pending.drain", `{}`)
+	node.frames(`{event: "node.invoke.request"}`).want(`[]`)
+	mentions(t, s.run("nodes", "work"), second, "expired", "done")
+}
+
+func TestNotificationsReachNodesNowOrWhenTheyReturn(t *testing.T) {
+	s := newSite(t)
+	s.writeScript("ev", evaluator)
+	g, away := s.serve(), newDevice("away")
+	ws, here := g.connect(), newDevice("here").join(g)
+	away.join(g).ws.CloseNow()
+	ws.awaitNodes(`[{connected: false}, {connected: true}]`)
+	ws.evaluate("ev", `oneclaw.notifications.show("Door", "It is open")`)
+	for _, node := range []*socket{here, away.join(g)} {
+		parse(t, node.called().want(`{command: "system.notify"}`).text("paramsJSON")).want(`{title: "[ev] Door", body: "It is open"}`)
+		node.frames(`{event: "notification"}`).want(`[]`)
+	}
+}
