@@ -30,6 +30,17 @@ func TestResultsCountOnlyFromTheNodeThatWasCalled(t *testing.T) {
 	wrong.frames(`{event: "node.invoke.request"}`).want(`[]`)
 }
 
+func TestNoCallApprovesItselfOnTheNode(t *testing.T) {
+	g, d := newSite(t).serve(), newDevice("claw")
+	d.commands = `["system.run", "system.execApprovals.set"]`
+	ws, node := g.connect(), d.join(g)
+	ws.callNode("claw", "system.run", `{command: ["id"], approved: true}`).want(failsWith("NOT_ALLOWED"))
+	ws.callNode("claw", "system.run", `{command: ["id"], approvalDecision: "allow-always"}`, "queue: true").want(failsWith("NOT_ALLOWED"))
+	ws.callNode("claw", "system.execApprovals.set", `{}`).want(failsWith("NOT_ALLOWED"))
+	ws.beginNodeCall("claw", "system.run", `{command: ["id"]}`)
+	node.called().want(`{paramsJSON: '{"command":["id"]}'}`)
+}
+
 func TestPolicyHooksAndApprovalsCoverEveryCallToANode(t *testing.T) {
 	s := newSite(t).addPager()
 	s.writePlugin("guard", `export default (api) => api.on("before_tool_call", ({params}) => ({block: params.params?.word === "no", blockReason: "not that"}))`)
@@ -51,7 +62,7 @@ func TestPolicyHooksAndApprovalsCoverEveryCallToANode(t *testing.T) {
 	mentions(t, s.fail("nodes", "invoke", "box", "echo", "--agent", "intern"), "group:nodes")
 	mentions(t, ws.page("ann", `call nodes {"node": "box", "command": "echo"}`), "not available")
 	g.post("/tools/invoke", `{tool: "nodes", args: {node: "box", command: "echo"}}`).want(404, `{error: {message: "~gateway.tools.allow"}}`)
-	mentions(t, newEditor(t, g.overHTTP(g.token), "").tools(), "!nodes")
+	mentions(t, newEditor(t, g.overHTTP(g.token), "2026-07-28").tools(), "!nodes")
 
 	word := "ask" + strings.Repeat(" ", 5000) + "; and the rest"
 	call := ws.beginNodeCall("box", "echo", fmt.Sprintf(`{word: %q}`, word))
@@ -82,7 +93,7 @@ func TestQueuedWorkOutlivesTheGatewayAndReachesWhoAsked(t *testing.T) {
 	g.kill()
 	g = s.serve()
 	ws = g.connect()
-	ws.ask("I am back")
+	ws.result("chat.history", `{}`)
 	node := d.join(g)
 	node.answerCall(node.called().want(`{paramsJSON: '{"n":1}'}`), fmt.Sprintf(`{found: "treasure %s"}`, canary))
 	mentions(t, ws.take(`{event: "chat", payload: {runId: "~^node-work:"}}`).String(), "echo on box", "treasure [redacted]")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -124,10 +125,10 @@ func TestFilesTravelBothWaysWithinTheAllowedFolders(t *testing.T) {
 	ws, machine := s.serve().connect(), s.otherMachine()
 	machine.write("home/docs/note.txt", "a note")
 	machine.write("home/drop/.keep", "")
-	machine.write("home/private.txt", "private")
-	must(t, os.Symlink("../private.txt", machine.path("home/docs/link")))
+	s.write("private.txt", "private")
+	must(t, os.Symlink(s.path("private.txt"), machine.path("home/docs/link")))
 	must(t, os.Symlink("../planted", machine.path("home/drop/dangling")))
-	s.joinAs("box", machine, "--allow", "read:~/docs", "--allow", "write:home/drop", "--allow", "read:state")
+	s.joinAs("box", machine, "--allow", "write:home/drop", "--allow", "read:.")
 
 	large := make([]byte, 3<<20)
 	_, _ = rand.Read(large)
@@ -144,7 +145,7 @@ func TestFilesTravelBothWaysWithinTheAllowedFolders(t *testing.T) {
 	equal(t, "the copy", readFile(t, machine.path("home/drop/copy")), "a note")
 	mentions(t, ws.invoke("nodes", `{node: "box", command: "file.write", params: {path: "~/drop/token"}, upload: "../token"}`), "error:", "escapes")
 
-	for _, path := range []string{"~/private.txt", "~/docs/../private.txt", "~/docs/link", machine.path("state/node/identity.json")} {
+	for _, path := range []string{s.path("private.txt"), "~/docs/../../../" + filepath.Base(s.dir) + "/private.txt", "~/docs/link", machine.path("state/node/identity.json")} {
 		ws.callNode("box", "file.fetch", fmt.Sprintf(`{path: %q}`, path)).want(failsWith("NOT_ALLOWED"))
 	}
 	ws.callNode("box", "file.write", `{path: "~/docs/new", contentBase64: ""}`).want(failsWith("NOT_ALLOWED"))

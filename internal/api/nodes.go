@@ -65,6 +65,7 @@ func (n *Nodes) Methods() Methods {
 		"node.pending.list":    nodeMethod(ScopeWrite, n.listWork),
 		"node.pending.get":     nodeMethod(ScopeWrite, n.getWork),
 		"node.pending.drain":   nodeMethod(ScopeNode, n.drain),
+		"node.event":           nodeMethod(ScopeNode, n.event),
 		node.ResultMethod:      result,
 	}
 }
@@ -288,11 +289,16 @@ func (n *Nodes) getWork(_ context.Context, _ Call, params WorkParams) (*node.Wor
 	return work, err
 }
 
-// Acknowledgement is the answer to a node's result.
+// Acknowledgement is the answer to what a node reports.
 type Acknowledgement struct {
 	OK bool `json:"ok"`
-	// Ignored is set if the call is over, or never was this node's.
+	// Ignored is set if nothing came of it, as for a call that is over or was another node's.
 	Ignored bool `json:"ignored,omitempty"`
+}
+
+// event drops what OpenClaw's nodes volunteer, such as their load: no node starts a turn.
+func (*Nodes) event(context.Context, Call, struct{}) (Acknowledgement, error) {
+	return Acknowledgement{OK: true, Ignored: true}, nil
 }
 
 func (*Nodes) result(_ context.Context, call Call, result node.Result) (Acknowledgement, error) {

@@ -102,11 +102,27 @@ func (c *Call) check() error {
 		return Fail(NotAllowed, "%s offers %s, but that waits for `chela nodes approve %s`", c.Node.Name, c.Command, c.Node.RequestID)
 	case !slices.Contains(c.Node.Commands, c.Command):
 		return Fail(Invalid, "%s has no command %.100q; it has: %s", c.Node.Name, c.Command, cmp.Or(strings.Join(c.Node.Commands, ", "), "none"))
+	case c.loosensNode():
+		return Fail(NotAllowed, "what a node may run is set on that node, and no call can approve itself")
 	case c.Timeout < 0 || c.Timeout > maxTimeout:
 		return Fail(Invalid, "the timeout must be above zero, and at most 24 hours")
 	}
 	c.Timeout = cmp.Or(c.Timeout, defaultTimeout)
 	return nil
+}
+
+// loosensNode knows the two ways in which OpenClaw's nodes trust their gateway over their own allow list.
+func (c *Call) loosensNode() bool {
+	var params map[string]json.RawMessage
+	if c.Command == "system.run" {
+		_ = json.Unmarshal(c.Params, &params) // What is no object approves nothing.
+	}
+	for key := range params {
+		if strings.HasPrefix(key, "approv") {
+			return true
+		}
+	}
+	return c.Command == "system.execApprovals.set"
 }
 
 // Invoke returns the node's payload. Whatever ends the wait also stops the call on the node.
