@@ -136,6 +136,15 @@ var experiments = []experiment{
 		{title: "The first such turn, which reads the skills", unit: ms},
 		{title: "Memory with those skills and tools", unit: mib},
 	}},
+	{"nodes", callsToANode, []row{
+		{title: "`node.invoke` round trip to a headless node, median", unit: ms},
+		{title: "`node.invoke`, rate at 32 at once", unit: perSecond},
+	}},
+	{"connections", manyConnections, []row{
+		{title: "Opening 1,000 WebSocket connections, one after another", unit: ms},
+		{title: "Memory that they add", unit: mib},
+		{title: "`node.invoke` with them open, median", unit: ms},
+	}},
 	{"many-plugins", manyPlugins, []row{
 		{title: "Start to first plugin tool answer, 500 plugins", unit: ms},
 		{title: "Memory then", unit: mib},

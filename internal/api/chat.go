@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"strings"
@@ -128,6 +129,7 @@ type Answered struct{}
 
 // send is answered once, and the reply comes as events.
 func (c *Chat) send(_ context.Context, call Call, params MessageParams) (any, error) {
+	params.IdempotencyKey = cmp.Or(params.IdempotencyKey, rand.Text()) // npm's openclaw-node sends none here.
 	run, events, err := c.submit(call, params, func(run *session.Run) {
 		c.audience.add(run.Caller.SessionKey, call.Client)
 		call.Accepted(acceptance{RunID: run.Caller.RunID, Status: "started"})

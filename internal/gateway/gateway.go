@@ -243,7 +243,7 @@ func (g *gateway) assembleFaces(methods api.Methods, serving bool) {
 	for _, part := range []api.Methods{
 		(&api.Parts{Host: g.host, Sessions: g.sessions}).Methods(),
 		skillMethods.Methods(),
-		mcpTokens.Methods(), g.assembleNodes(chat),
+		mcpTokens.Methods(), g.assembleNodes(chat), chat.SessionMethods(),
 		g.methods(), api.UsageMethods(g.host), g.assembleAutomation(chat, serving), tools.Methods(), chat.Methods(), oversight.Methods(), plugins.Methods(), terminals.Methods(), models.Methods(), g.assembleChannels(serving),
 		(&api.Google{Account: g.google, Plugins: plugins}).Methods(),
 	} {

@@ -33,6 +33,7 @@ const orders = {
   value: (selector) => first(selector).inputValue(),
   eval: (expression) => page.evaluate(expression),
   permit: (...permissions) => context.grantPermissions(permissions),
+  locate: (latitude, longitude) => context.setGeolocation({ latitude, longitude }),
   cookies: () => context.cookies(),
   requests: () => requests,
   received: async () => (await Promise.all(received)).join("\n"),
