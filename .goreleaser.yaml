@@ -10,8 +10,9 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/chela-gateway/chela/internal/version.Number={{ .Version }}"]
+    # Inlining is kept where it pays: in the standard library, SQLite and QuickJS. Elsewhere it only adds megabytes.
+    flags: [-trimpath, -gcflags=all=-l, -gcflags=std=, -gcflags=modernc.org/...=]
+    ldflags: ["-s -w -funcalign=4 -X github.com/chela-gateway/chela/internal/version.Number={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

@@ -4,7 +4,8 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETARCH
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w" -o /chela ./cmd/chela
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -gcflags=all=-l -gcflags=std= -gcflags=modernc.org/...= \
+    -ldflags "-s -w -funcalign=4" -o /chela ./cmd/chela
 
 # Node and git are for the plugins and sources that need them.
 FROM node:24-bookworm-slim

@@ -9,7 +9,7 @@ import (
 )
 
 // releaseFlags are those of .goreleaser.yaml and the Dockerfile, as a test checks.
-var releaseFlags = []string{"-trimpath", "-ldflags=-s -w"}
+var releaseFlags = []string{"-trimpath", "-gcflags=all=-l", "-gcflags=std=", "-gcflags=modernc.org/...=", "-ldflags=-s -w -funcalign=4"}
 
 // build compiles a package, which the last argument names.
 func build(ctx context.Context, size scale, binary string, args ...string) error {

@@ -97,34 +97,32 @@ func (chela) edit(g *gateway) (*editing, error) {
 }
 
 func (chela) startPublished(l *lab, plugins []publishedPlugin) (*gateway, error) {
-	state, err := l.newState(0)
-	if err != nil {
-		return nil, err
-	}
-	err = withNode(state)
-	for _, p := range plugins {
-		err = cmp.Or(err, l.cli(state, new(any), "plugins", "install", p.folder, "--yes"))
-	}
-	config := l.modelConfig()
-	config["plugins"] = object{"entries": entriesOf(plugins)}
-	if err := cmp.Or(err, writeJSON(state.Config(), config)); err != nil {
-		return nil, err
-	}
-	g, err := l.startLoaded(state, len(plugins))
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range plugins {
-		if p.wake != "" {
-			_ = g.post("/tools/invoke", p.wake, nil, new(any)) // With no network it may fail. What counts is checked below.
+	if l.published == "" {
+		state, err := l.newState(0)
+		if err != nil {
+			return nil, err
+		}
+		err = withNode(state)
+		for _, p := range plugins {
+			err = cmp.Or(err, l.cli(state, new(any), "plugins", "install", "--link", p.folder, "--yes"))
+		}
+		config := l.modelConfig()
+		config["plugins"], l.published = l.publishedConfig(), state
+		if err := cmp.Or(err, writeJSON(state.Config(), config)); err != nil {
+			return nil, err
 		}
 	}
-	for _, p := range plugins {
-		if memory, err := g.metric(fmt.Sprintf("chela_plugin_memory_bytes{plugin=%q}", p.id)); memory == 0 {
-			return nil, errors.Join(fmt.Errorf("%s has no process", p.id), err)
-		}
+	g, err := l.startLoaded(l.published, 0)
+	for i := 0; i < len(plugins) && err == nil; i++ {
+		err = g.retry(func() error {
+			memory, err := g.metric(fmt.Sprintf("chela_plugin_memory_bytes{plugin=%q}", plugins[i].id))
+			if memory == 0 {
+				return errors.Join(fmt.Errorf("%s has no process", plugins[i].id), err)
+			}
+			return nil
+		})
 	}
-	return g, nil
+	return g, err
 }
 
 func (chela) files(l *lab) []string { return []string{l.binary} }

@@ -73,65 +73,67 @@ var experiments = []experiment{
 		{title: "Bytes sent to the model for a trivial turn, no plugins", unit: kb, target: 10, once: true, method: "the request for \"Hello\""},
 	}},
 	{publishedExperiment, publishedMemory, []row{
-		{title: "Memory with 8 published plugins running", unit: mib, target: 4, once: true, method: "2 s after each has a process, two of them on Node (OpenClaw 16 s after it is ready)"},
+		{title: "Memory with the 3 published plugins that both start", unit: mib, target: 4, once: true, method: "Linear, Recipes and Mem0, which needs Node; 2 s after each has a process (OpenClaw 16 s after it is ready)"},
 	}},
 	{"size", installedSize, []row{
 		{title: "Installed size", unit: mib, limit: 35, beside: true, once: true, method: "the program (OpenClaw: its `node_modules` and Node's program)"},
 	}},
 	{"mcp", servedOverMCP, []row{
-		{title: "A plugin's tool through `/mcp`, median, 1 connection", unit: ms},
-		{title: "A plugin's tool through `/mcp`, rate, 32 connections", unit: perSecond},
+		{title: "A plugin's tool through `/mcp`, median, 1 connection", unit: ms, method: "2,000 calls in one session"},
+		{title: "A plugin's tool through `/mcp`, rate, 32 connections", unit: perSecond, method: "10,000 calls"},
 	}},
 	{"mcp-server", callsToAnMCPServer, []row{
-		{title: "First call to a sleeping stdio MCP server, written in Go", unit: ms},
-		{title: "A later call to it, through `/tools/invoke`", unit: ms},
+		{title: "First call to a sleeping stdio MCP server, written in Go", unit: ms, method: "once"},
+		{title: "A later call to it, through `/tools/invoke`", unit: ms, method: "2,000 calls"},
 	}},
 	{"bundle-hook", callGuardedByBundle, []row{
-		{title: "`POST /tools/invoke` guarded by a bundle's shell hook, median", unit: ms},
+		{title: "`POST /tools/invoke` guarded by a bundle's shell hook, median", unit: ms, method: "9 calls, after one that the hook must block"},
 	}},
 	{"subagent", turnWithSubagent, []row{
-		{title: "Agent turn that runs a subagent, which calls a tool, median", unit: ms},
+		{title: "Agent turn that runs a subagent, which calls a tool, median", unit: ms, method: "27 turns"},
 	}},
 	{"sandbox", sandboxCost, []row{
-		{title: "What the sandbox adds to a plugin's start", unit: ms, limit: 10},
-		{title: "What it adds to a call", unit: percent, limit: 10},
-		{title: "What the `exec` tool adds to a bare shell command, sandbox and HTTP together", unit: ms, limit: 10},
+		{title: "What the sandbox adds to a plugin's start", unit: ms, limit: 10, method: "25 confined plugins against 25 that have `host`, in turn"},
+		{title: "What it adds to a call", unit: percent, limit: 10, method: "2,500 calls of each"},
+		{title: "What the `exec` tool adds to a bare shell command, sandbox and HTTP together", unit: ms, limit: 10, method: "18 of `echo` against 18 under a bare `sh`"},
 	}},
 	{"interfaces", turnByInterface, []row{
-		{title: "One turn through HTTP", unit: ms},
+		{title: "One turn through HTTP", unit: ms, method: "27 turns through each, one at a time"},
 		{title: "One turn through the WebSocket", unit: ms},
 		{title: "One turn through the CLI, whole command", unit: ms},
 	}},
 	{"hooks", turnWithHooks, []row{
-		{title: "One turn through HTTP, with 20 hooks in a TypeScript plugin", unit: ms},
+		{title: "One turn through HTTP, with 20 hooks in a TypeScript plugin", unit: ms, method: "27 turns; the hooks count their runs"},
 	}},
 	{"microclaw", microClawCalls, []row{
-		{title: "A MicroClaw tool call through HTTP, on the host", unit: ms},
+		{title: "A MicroClaw tool call through HTTP, on the host", unit: ms, method: "18 of `echo` each way"},
 		{title: "The same in the sandbox", unit: ms},
 	}},
 	{"oneclaw", scriptCall, []row{
-		{title: "A call to a OneClaw plugin's tool, through HTTP", unit: ms},
+		{title: "A call to a OneClaw plugin's tool, through HTTP", unit: ms, method: "2,000 calls"},
 	}},
 	programCalls,
+	onEngine("embedded", "QuickJS"),
+	onEngine("node", "Node"),
 	{"large-result", largeResult, []row{
-		{title: "A 1 MB tool result", unit: ms},
+		{title: "A 1 MB tool result", unit: ms, method: "3 calls of each size through `/tools/invoke`"},
 		{title: "A 10 MB tool result", unit: ms},
 	}},
 	{"long-conversation", longConversation, []row{
-		{title: "A turn in a 1,000-message conversation", unit: ms},
+		{title: "A turn in a 1,000-message conversation", unit: ms, method: "3 turns at each length; messages of 100 bytes, all within the model's window"},
 		{title: "A turn in a 10,000-message conversation", unit: ms},
 	}},
 	{"memory", searchMemory, []row{
-		{title: "A search of 100,000 memories", unit: ms, limit: 20},
-		{title: "The same with common words alone", unit: ms, limit: 20},
+		{title: "A search of 100,000 memories", unit: ms, limit: 20, method: "9 searches for the oldest; 30 words each"},
+		{title: "The same with common words alone", unit: ms, limit: 20, method: "the slowest of 3 kinds of query"},
 	}},
 	{"cron", manyJobs, []row{
-		{title: "Lateness with 10,000 jobs, 200 due a second, 99th percentile", unit: ms, limit: 300},
+		{title: "Lateness with 10,000 jobs, 200 due a second, 99th percentile", unit: ms, limit: 300, method: "1,000 of them come due 5 ms apart"},
 		{title: "Lateness of the last of 1,000 jobs that are due at one instant", unit: ms},
 		{title: "Idle CPU per 30 s with those 10,000 jobs", unit: ms, limit: 39},
 	}},
 	{"many-skills", crowdedTurn, []row{
-		{title: "A turn with 2,000 skills and 3,000 tools", unit: ms},
+		{title: "A turn with 2,000 skills and 3,000 tools", unit: ms, method: "27 turns"},
 		{title: "Bytes sent to the model in it", unit: kb},
 		{title: "The first such turn, which reads the skills", unit: ms},
 		{title: "Memory with those skills and tools", unit: mib},
@@ -146,7 +148,7 @@ var experiments = []experiment{
 		{title: "`node.invoke` with them open, median", unit: ms},
 	}},
 	{"many-plugins", manyPlugins, []row{
-		{title: "Start to first plugin tool answer, 500 plugins", unit: ms},
+		{title: "Start to first plugin tool answer, 500 plugins", unit: ms, method: "one start, and then 9 turns"},
 		{title: "Memory then", unit: mib},
 		{title: "One turn with 500 plugin tools offered", unit: ms},
 	}},

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"time"
 
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/llm/llmtest"
@@ -56,6 +57,15 @@ func (l *lab) start(state home.Dir) (*gateway, error) {
 		l.running = g
 	}
 	return g, err
+}
+
+// retry tries until it succeeds, for as long as the gateway runs and a start could take.
+func (g *gateway) retry(try func() error) error {
+	for began := time.Now(); ; time.Sleep(25 * time.Millisecond) {
+		if err := try(); err == nil || len(g.log) > 0 || g.lab.ctx.Err() != nil || time.Since(began) > 2*time.Minute {
+			return err
+		}
+	}
 }
 
 func (g *gateway) awaitLoaded(plugins int) error { return g.lab.product.awaitLoaded(g, plugins) }

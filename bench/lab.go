@@ -35,9 +35,10 @@ type lab struct {
 	// asked is the model's latest request.
 	asked atomic.Pointer[llmtest.Request]
 
-	// warmed has a state folder for each number of plugins.
-	warmed  map[int]home.Dir
-	running *gateway
+	// warmed has a state folder for each number of plugins, and published is the one with the published plugins.
+	warmed    map[int]home.Dir
+	published home.Dir
+	running   *gateway
 }
 
 func newLab(ctx context.Context, size scale, p product, o options) (*lab, error) {

@@ -73,7 +73,10 @@ func (o openClaw) writeConfig(l *lab, state home.Dir, plugins object, ids []stri
 	config["update"], config["discovery"] = object{"checkOnStart": false}, object{"mdns": object{"mode": "off"}}
 	config["models"].(object)["catalogRefresh"] = object{"enabled": false}
 	if config["plugins"] = plugins; o.lean {
-		plugins["allow"], plugins["slots"], config["tools"] = ids, object{"memory": "none"}, object{"toolSearch": false}
+		plugins["allow"], config["tools"] = ids, object{"toolSearch": false}
+		if plugins["slots"] == nil {
+			plugins["slots"] = object{"memory": "none"}
+		}
 		if len(ids) == 0 { // An empty list would allow all.
 			config["plugins"] = object{"enabled": false}
 		}
@@ -133,15 +136,6 @@ func (o openClaw) launch(g *gateway) error {
 	})
 }
 
-// retry tries until it succeeds, for as long as the gateway runs and a start could take.
-func (g *gateway) retry(try func() error) error {
-	for began := time.Now(); ; time.Sleep(25 * time.Millisecond) {
-		if err := try(); err == nil || len(g.log) > 0 || g.lab.ctx.Err() != nil || time.Since(began) > 5*time.Minute {
-			return err
-		}
-	}
-}
-
 func (openClaw) firstCall(g *gateway, p testPlugin) error {
 	return g.retry(func() error { return g.call(p, 1) })
 }
@@ -181,10 +175,29 @@ func (o openClaw) startPublished(l *lab, plugins []publishedPlugin) (*gateway, e
 	for _, p := range plugins {
 		ids, paths = append(ids, p.id), append(paths, p.folder)
 	}
-	if err := o.writeConfig(l, state, object{"entries": entriesOf(plugins), "load": object{"paths": paths}}, ids); err != nil {
+	config := l.publishedConfig()
+	config["load"] = object{"paths": paths}
+	if err := o.writeConfig(l, state, config, ids); err != nil {
 		return nil, err
 	}
-	return l.startLoaded(state, len(plugins))
+	g, err := l.startLoaded(state, len(plugins))
+	if err != nil {
+		return nil, err
+	}
+	socket, err := g.dial()
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	var health struct{ Plugins struct{ Loaded []string } }
+	answer, err := socket.Call(l.ctx, "health", object{})
+	err = cmp.Or(err, json.Unmarshal(answer, &health))
+	for _, id := range ids {
+		if !slices.Contains(health.Plugins.Loaded, id) {
+			err = errors.Join(err, fmt.Errorf("%s is not among the loaded plugins %v", id, health.Plugins.Loaded))
+		}
+	}
+	return g, err
 }
 
 // files takes in the packages beside it, so it should be installed by itself.

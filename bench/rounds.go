@@ -89,7 +89,8 @@ func (c *contestant) runRound(round int, deadline time.Time, progress io.Writer)
 		c.took[e.name] = time.Since(began)
 		fmt.Fprintf(progress, "round %d, %s, %s, in %.1f s: %.4g\n", round, c.name, e.name, c.took[e.name].Seconds(), values)
 		if err != nil {
-			c.failures = append(c.failures, fmt.Errorf("%s, %s: %w\n%s", c.name, e.name, err, c.stopGateway()))
+			c.failures = append(c.failures, fmt.Errorf("%s, %s: %w", c.name, e.name, err))
+			fmt.Fprintf(progress, "It failed: %v\n%s\n", err, c.stopGateway())
 		} else if !c.keepsGateway {
 			c.stopGateway()
 		}

@@ -78,7 +78,7 @@ type connectParams struct {
 	} `json:"client"`
 	Role     string   `json:"role"`
 	Scopes   []string `json:"scopes"`
-	Caps     []string `json:"caps"`
+	Caps     []string `json:"caps,omitempty"`
 	Commands []string `json:"commands,omitempty"`
 	Auth     struct {
 		Token          string `json:"token,omitempty"`
