@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 )
@@ -110,6 +111,22 @@ func TestQueuedWorkOutlivesTheGatewayAndReachesWhoAsked(t *testing.T) {
 	node.result("node.pending.drain", `{}`)
 	node.frames(`{event: "node.invoke.request"}`).want(`[]`)
 	mentions(t, s.run("nodes", "work"), second, "expired", "done")
+}
+
+func TestQueuedResultReachesTheOwnersChatEvenAfterAFailedTry(t *testing.T) {
+	s := newSite(t).addPager()
+	s.configure(`channels: {pager: {allowFrom: ["ann"], ownerIds: ["ann"]}}`)
+	s.write("state/workspace/from-nodes", "a file, where the folder should be")
+	g := s.serve()
+	node := newDevice("box").join(g)
+	mentions(t, g.connect().page("ann", `call nodes {"node": "box", "command": "echo", "queue": true}`), "Queued as")
+	node.answerCall(node.called(), `{path: "/a/note.txt", base64: "aGVsbG8="}`)
+	g.awaitOutput("has not reached its conversation")
+	g.kill()
+	must(t, os.Remove(s.path("state/workspace/from-nodes")))
+	g = s.serve()
+	g.awaitOutput("paged ann from work: echo on box")
+	mentions(t, g.log(), "from-nodes/", `\nhello`)
 }
 
 func TestNotificationsReachNodesNowOrWhenTheyReturn(t *testing.T) {

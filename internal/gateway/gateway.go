@@ -149,7 +149,7 @@ func open(options Options, serving bool) (_ *gateway, err error) {
 		err = g.config.Load()
 	}
 	if err == nil && serving {
-		g.nodes.ExpireWork()
+		g.nodes.Resume()
 		err = g.automation.start()
 	}
 	if err == nil && serving {

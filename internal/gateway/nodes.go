@@ -15,7 +15,6 @@ import (
 const (
 	defaultNodePing = 15 * time.Second
 	maxNodeReport   = 16 << 10
-	nodeReportTime  = 30 * time.Second
 )
 
 // nodeSettings is the config's gateway.nodes.
@@ -33,18 +32,14 @@ func (s nodeSettings) validate() error {
 func (g *gateway) assembleNodes(chat *api.Chat) api.Methods {
 	face := &api.Nodes{Hub: &g.nodes, Host: g.host, Sessions: g.sessions, Entrance: g.entrance, Clients: g.clients}
 	g.nodes.Store, g.nodes.Log, g.nodes.Redactor, g.nodes.Audit, g.nodes.Announce = g.store, g.log, &g.redactor, g.audit, face.Announce
-	g.nodes.Report = func(work node.Work, nodeName string) {
-		if err := g.reportWork(chat, work, nodeName); err != nil {
-			g.log.Warn("a node's result did not reach its conversation; see `chela nodes work "+work.ID+"`", "error", err)
-		}
+	g.nodes.Report = func(ctx context.Context, work node.Work, nodeName string) error {
+		return g.reportWork(ctx, chat, work, nodeName)
 	}
 	return face.Methods()
 }
 
 // reportWork puts a queued call's result into the conversation that asked for it, and into its chat.
-func (g *gateway) reportWork(chat *api.Chat, work node.Work, nodeName string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), nodeReportTime)
-	defer cancel()
+func (g *gateway) reportWork(ctx context.Context, chat *api.Chat, work node.Work, nodeName string) error {
 	asker, outcome := *work.Asker, work.Error
 	if work.State == node.Done {
 		content, err := node.Present(work.Payload, asker.Workspace, true)
@@ -66,5 +61,9 @@ func (g *gateway) reportWork(chat *api.Chat, work node.Work, nodeName string) er
 	if chat.Show(asker.SessionKey, id, sending.Text); !g.host.HasChannel(ctx, asker.Channel) {
 		return nil
 	}
-	return g.host.SendFrom(ctx, asker.Channel, asker.AccountID, asker.ChatID, sending.Text)
+	// From here the outbox has it, and tries again by itself.
+	if err := g.host.SendFrom(ctx, asker.Channel, asker.AccountID, asker.ChatID, sending.Text); err != nil {
+		g.log.Warn("a node's result has not reached its chat", "channel", asker.Channel, "error", err)
+	}
+	return nil
 }

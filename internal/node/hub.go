@@ -3,6 +3,7 @@ package node
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"maps"
 	"slices"
@@ -41,13 +42,15 @@ type Hub struct {
 	Audit    func(kind, pluginID, detail string)
 	// Announce tells the operators.
 	Announce func(event string, payload any)
-	// Report takes finished work to the conversation that asked for it.
-	Report func(work Work, nodeName string)
+	// Report takes finished work to the conversation that asked for it. If it fails, it is tried again at the next start.
+	Report func(ctx context.Context, work Work, nodeName string) error
 
 	// changing is held from a change in the store until known and links agree with it.
 	changing sync.Mutex
 	expiry   *time.Timer
-	closed   bool
+	// life ends at Close.
+	life context.Context
+	end  context.CancelFunc
 	// background counts the reports and notifications on their way.
 	background sync.WaitGroup
 
@@ -61,21 +64,33 @@ type Hub struct {
 func (h *Hub) Load() error {
 	h.changing.Lock()
 	defer h.changing.Unlock()
+	h.life, h.end = context.WithCancel(context.Background())
 	h.Store.OnSignal(store.NodesChanged, h.follow)
 	return h.load()
 }
 
-// ExpireWork closes each piece of work when its time is up, from now on.
-func (h *Hub) ExpireWork() {
+// Resume reports the work that the last gateway did not get to, and from now on closes each piece when its time is up.
+func (h *Hub) Resume() {
 	h.changing.Lock()
 	defer h.changing.Unlock()
 	h.expiry = time.AfterFunc(0, h.expire)
+	unreported, err := h.Store.UnreportedNodeWork()
+	if err != nil {
+		h.Log.Error("could not read the nodes' finished work", "error", err)
+	}
+	for _, work := range unreported {
+		node, _ := h.info(work.NodeID)
+		h.background.Go(func() { h.tellAsker(work.ID, cmp.Or(node.Name, work.NodeID[:shortID])) })
+	}
 }
 
 // Close comes after the connections have ended.
 func (h *Hub) Close() {
 	h.changing.Lock()
-	if h.closed = true; h.expiry != nil {
+	if h.end != nil {
+		h.end()
+	}
+	if h.expiry != nil {
 		h.expiry.Stop()
 	}
 	h.changing.Unlock()
@@ -107,7 +122,7 @@ func (h *Hub) load() error {
 func (h *Hub) follow(id string) {
 	h.changing.Lock()
 	defer h.changing.Unlock()
-	if h.closed {
+	if h.life.Err() != nil {
 		return
 	}
 	if err := h.load(); err != nil {

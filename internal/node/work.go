@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"encoding/json"
 	"slices"
@@ -129,11 +128,23 @@ func (h *Hub) advance(id string, step func(*Work)) error {
 }
 
 func (h *Hub) report(work Work, nodeName string) {
-	summary := work
-	summary.Payload = nil
-	h.Announce(WorkFinished, summary)
+	work.Payload = nil
+	h.Announce(WorkFinished, work)
 	if work.Asker != nil {
-		h.background.Go(func() { h.Report(work, nodeName) })
+		h.background.Go(func() { h.tellAsker(work.ID, nodeName) })
+	}
+}
+
+func (h *Hub) tellAsker(id, nodeName string) {
+	work, err := h.Store.FindNodeWork(id)
+	if work != nil && err == nil {
+		err = h.Report(h.life, *work, nodeName)
+	}
+	if err == nil {
+		err = h.Store.NodeWorkReported(id)
+	}
+	if err != nil {
+		h.Log.Warn("a node's result has not reached its conversation; see `chela nodes work "+id+"`", "error", err)
 	}
 }
 
@@ -216,7 +227,7 @@ func expireIfDue(work *Work) bool {
 
 // watchExpiry has the one timer look again at what expires next. The caller holds changing.
 func (h *Hub) watchExpiry() {
-	if h.expiry != nil && !h.closed {
+	if h.expiry != nil && h.life.Err() == nil {
 		h.expiry.Reset(0)
 	}
 }
@@ -224,7 +235,7 @@ func (h *Hub) watchExpiry() {
 func (h *Hub) expire() {
 	h.changing.Lock()
 	defer h.changing.Unlock()
-	if h.closed {
+	if h.life.Err() != nil {
 		return
 	}
 	next, err := h.Store.NextNodeExpiry()
@@ -253,7 +264,7 @@ func (h *Hub) Notify(title, body string) {
 		h.background.Go(func() {
 			var err error
 			if call := (Call{Node: node, Command: notifyCommand, Params: params}); node.Connected {
-				_, err = h.Invoke(context.Background(), call)
+				_, err = h.Invoke(h.life, call)
 			} else {
 				_, err = h.enqueueCall(call, 0, nil, maxOpenForNotice)
 			}

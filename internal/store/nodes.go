@@ -97,33 +97,56 @@ type NodeWork struct {
 	Payload json.RawMessage `json:"payload,omitempty"`
 }
 
+// How far a piece of work has come, in the column stage.
+const (
+	workOver = iota
+	workOpen
+	// workUnreported is closed, but its asker has not been told.
+	workUnreported
+)
+
 // AddNodeWork does nothing if the id is taken. It drops the closed work that is older than kept.
 func (t *Tx) AddNodeWork(work NodeWork, kept time.Duration) error {
 	body, err := encode(work)
 	if err != nil {
 		return err
 	}
-	if err := t.c.exec(`DELETE FROM node_work WHERE is_open = 0 AND expires_at < $1`, time.Now().Add(-kept).UnixMilli()); err != nil {
+	if err := t.c.exec(`DELETE FROM node_work WHERE stage <> $1 AND expires_at < $2`, workOpen, time.Now().Add(-kept).UnixMilli()); err != nil {
 		return err
 	}
-	return t.c.exec(`INSERT INTO node_work (id, node_id, is_open, position, expires_at, body, payload) VALUES ($1, $2, 1, $3, $4, $5, '') ON CONFLICT (id) DO NOTHING`,
-		work.ID, work.NodeID, time.Now().UnixNano(), work.ExpiresAt, body)
+	return t.c.exec(`INSERT INTO node_work (id, node_id, stage, position, expires_at, body, payload) VALUES ($1, $2, $3, $4, $5, $6, '') ON CONFLICT (id) DO NOTHING`,
+		work.ID, work.NodeID, workOpen, time.Now().UnixNano(), work.ExpiresAt, body)
 }
 
 // UpdateNodeWork stores a change to work that is open, and may close it.
 func (t *Tx) UpdateNodeWork(work NodeWork, open bool) error {
-	payload := string(work.Payload)
+	stage, payload := workOver, string(work.Payload)
+	if open {
+		stage = workOpen
+	} else if work.Asker != nil {
+		stage = workUnreported
+	}
 	work.Payload = nil
 	body, err := encode(work)
 	if err != nil {
 		return err
 	}
-	return t.c.exec(`UPDATE node_work SET is_open = $2, expires_at = $3, body = $4, payload = $5 WHERE id = $1`, work.ID, flag(open), work.ExpiresAt, body, payload)
+	return t.c.exec(`UPDATE node_work SET stage = $2, expires_at = $3, body = $4, payload = $5 WHERE id = $1`, work.ID, stage, work.ExpiresAt, body, payload)
 }
 
 // OpenNodeWork lists a node's, the oldest first.
 func (t *Tx) OpenNodeWork(nodeID string) ([]NodeWork, error) {
-	return documents[NodeWork](t, `SELECT body FROM node_work WHERE is_open = 1 AND node_id = $1 ORDER BY position`, nodeID)
+	return documents[NodeWork](t, `SELECT body FROM node_work WHERE stage = $1 AND node_id = $2 ORDER BY position`, workOpen, nodeID)
+}
+
+// UnreportedNodeWork lists the closed work whose asker has not been told.
+func (s *Store) UnreportedNodeWork() ([]NodeWork, error) {
+	return documents[NodeWork](s, `SELECT body FROM node_work WHERE stage = $1 ORDER BY position`, workUnreported)
+}
+
+// NodeWorkReported takes it off that list.
+func (s *Store) NodeWorkReported(id string) error {
+	return s.use(func(c conn) error { return c.exec(`UPDATE node_work SET stage = $1 WHERE id = $2`, workOver, id) })
 }
 
 // RecentNodeWork lists the newest first.
@@ -148,7 +171,7 @@ func (s *Store) FindNodeWork(id string) (work *NodeWork, err error) {
 
 // NextNodeExpiry returns the open work that expires first, or nil.
 func (s *Store) NextNodeExpiry() (*NodeWork, error) {
-	found, err := documents[NodeWork](s, `SELECT body FROM node_work WHERE is_open = 1 ORDER BY expires_at LIMIT 1`)
+	found, err := documents[NodeWork](s, `SELECT body FROM node_work WHERE stage = $1 ORDER BY expires_at LIMIT 1`, workOpen)
 	if len(found) == 0 {
 		return nil, err
 	}

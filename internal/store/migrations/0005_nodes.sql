@@ -11,11 +11,11 @@ CREATE TABLE node_codes (
 CREATE TABLE node_work (
     id TEXT PRIMARY KEY,
     node_id TEXT NOT NULL,
-    is_open BIGINT NOT NULL,
+    stage BIGINT NOT NULL,
     position BIGINT NOT NULL,
     expires_at BIGINT NOT NULL,
     body TEXT NOT NULL,
     payload TEXT NOT NULL
 );
 
-CREATE INDEX node_work_open ON node_work (is_open, node_id);
+CREATE INDEX node_work_stage ON node_work (stage, node_id);
