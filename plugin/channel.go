@@ -90,6 +90,8 @@ type Carrier interface {
 type Inbox interface {
 	// Connected says that messages can now arrive.
 	Connected(botName string)
+	// Warn shows in the account's status what this connection cannot do. Call it after Connected.
+	Warn(problem string)
 	// Receive does not wait for the answer. Once it returns nil the message is safe, and may be acknowledged.
 	Receive(message Incoming) error
 }

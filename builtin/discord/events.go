@@ -51,6 +51,9 @@ func (a *account) Listen(ctx context.Context, inbox plugin.Inbox) error {
 		return explain(err)
 	}
 	inbox.Connected(me.Username)
+	if a.session.Identify.Intents&discordgo.IntentMessageContent == 0 {
+		inbox.Warn("it reads only direct messages and mentions; for the rest, turn on the bot's Message Content intent and restart the gateway")
+	}
 	<-ctx.Done()
 	_ = a.session.CloseWithCode(websocket.CloseServiceRestart) // The socket is gone; this resets the session's own state.
 	return context.Cause(ctx)

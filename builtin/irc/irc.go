@@ -129,12 +129,19 @@ func (a *account) Send(ctx context.Context, message plugin.Outgoing) error {
 		}
 	}
 	replies, err := l.exchange(ctx, "PRIVMSG", target, message.Text)
-	for _, reply := range replies {
-		if len(reply.Params) > 2 && strings.EqualFold(reply.Params[1], target) {
-			return fmt.Errorf("%w: %s", plugin.ErrRefused, strings.Join(reply.Params[1:], ": "))
-		}
+	if refusal := refusalIn(replies, target); refusal != "" {
+		return fmt.Errorf("%w: %s", plugin.ErrRefused, refusal)
 	}
 	return err
+}
+
+func refusalIn(replies []ircmsg.Message, target string) string {
+	for _, reply := range replies {
+		if len(reply.Params) > 2 && strings.EqualFold(reply.Params[1], target) {
+			return strings.Join(reply.Params[1:], ": ")
+		}
+	}
+	return ""
 }
 
 // userHostIn reads an answer such as "ann=+ann@example.org", where the sign says whether she is away.

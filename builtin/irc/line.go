@@ -23,6 +23,12 @@ import (
 
 const replyUserHost = ircevent.RPL_USERHOST
 
+// refusals are the answers to a message or a JOIN that failed.
+var refusals = []string{
+	ircevent.ERR_NOSUCHNICK, ircevent.ERR_NOSUCHCHANNEL, ircevent.ERR_CANNOTSENDTOCHAN, ircevent.ERR_NEEDREGGEDNICK,
+	ircevent.ERR_CHANNELISFULL, ircevent.ERR_INVITEONLYCHAN, ircevent.ERR_BANNEDFROMCHAN, ircevent.ERR_BADCHANNELKEY,
+}
+
 // A line is one connection.
 type line struct {
 	*ircevent.Connection
@@ -61,7 +67,7 @@ func (a *account) newLine(ctx context.Context) *line {
 			}
 		})
 	}
-	for _, code := range []string{"PONG", replyUserHost, ircevent.ERR_NOSUCHNICK, ircevent.ERR_NOSUCHCHANNEL, ircevent.ERR_CANNOTSENDTOCHAN} {
+	for _, code := range append([]string{"PONG", replyUserHost}, refusals...) {
 		l.AddCallback(code, func(m ircmsg.Message) {
 			select {
 			case l.replies <- m:
@@ -133,16 +139,22 @@ func (a *account) Listen(ctx context.Context, inbox plugin.Inbox) error {
 	if err := l.connect(); err != nil {
 		return err
 	}
+	var shut []string
 	for _, room := range a.Channels {
 		if words := strings.Fields(room); len(words) > 0 { // A key may follow the name.
-			if _, err := l.exchange(ctx, "JOIN", words...); err != nil {
+			replies, err := l.exchange(ctx, "JOIN", words...)
+			if err != nil {
 				return err
+			} else if refusal := refusalIn(replies, words[0]); refusal != "" {
+				shut = append(shut, refusal)
 			}
 		}
 	}
 	a.line.Store(l)
 	defer a.line.Store(nil)
-	inbox.Connected(l.CurrentNick())
+	if inbox.Connected(l.CurrentNick()); len(shut) > 0 {
+		inbox.Warn(strings.Join(shut, "; "))
+	}
 	<-l.ctx.Done()
 	return context.Cause(l.ctx)
 }

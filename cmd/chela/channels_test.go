@@ -68,7 +68,6 @@ func TestGroupsNeedAMentionAndKeepPeopleApart(t *testing.T) {
 		equal(t, "the thread's conversation", transcript(s.model.last()), "user: aside\n")
 		equal(t, "model requests", len(s.model.requests()), 3)
 
-		inRoom(c.bob, c.thread, "/status")
 		mentions(t, inRoom(c.bob, "", "/status"), "Agent: helpdesk")
 		mentions(t, c.ask(c.bob, "/status"), "Agent: main")
 		mentions(t, inRoom(c.bob, "", "/plugins"), "No plugins")
@@ -234,4 +233,20 @@ func TestJavaScriptChannelGetsGroupsAndIDs(t *testing.T) {
 	equal(t, "the reply to small talk", arrive("chat", `ChatType: "group", To: "room", WasMentioned: false`), "")
 	arrive("public", `ChatType: "group", To: "room"`)
 	equal(t, "the group's conversation", transcript(s.model.last()), "user: public\n")
+}
+
+func TestAccountsOfAChannelKeepTheirOwnTokens(t *testing.T) {
+	s, home, work := newSite(t), newTelegram(t), newTelegram(t)
+	work.locked(func() { work.tokens["botToken"] = "42:another-secret-token" })
+	for name, c := range map[string]*chatService{"home": home, "work": work} {
+		s.run("channels", "add", "telegram", "--account", name, "botToken="+c.tokens["botToken"], "apiRoot="+c.url, "allowFrom=["+c.bob+"]", "enabled="+fmt.Sprint(c == home))
+	}
+	s.json("channels", "status").want(`{accounts: [{accountId: "home", error: null}]}`)
+	s.json("channels", "add", "telegram", "--account", "work").want(`{bot: "@chela_bot"}`)
+	s.serveChats("connected")
+	home.ask(home.bob, "at home")
+	work.ask(work.bob, "at work")
+	equal(t, "the conversation at work", transcript(s.model.last()), "user: at work\n")
+	s.run("channels", "remove", "telegram", "--account", "home")
+	s.json("channels", "status").want(`{accounts: [{accountId: "work", error: null}]}`)
 }

@@ -55,7 +55,7 @@ func (c *Channels) add(ctx context.Context, _ Call, params ChannelParams) (chann
 			stored[key] = value
 		}
 	}
-	tried := config.Merge(inForce, config.With(nil, config.Merge(config.Tree{"enabled": true}, params.Settings), path...))
+	tried := config.Merge(inForce, config.With(nil, config.Merge(params.Settings, config.Tree{"enabled": true}), path...))
 	account, err := c.Host.TryAccount(ctx, params.Channel, accountID, tried[params.Channel].(config.Tree))
 	if err != nil {
 		return status, invalid("%v", err)

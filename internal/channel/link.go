@@ -123,6 +123,11 @@ func (l *link) Connected(botName string) {
 	l.hub.Log.Info("connected", "channel", l.account.Channel, "account", l.account.ID, "as", botName)
 }
 
+func (l *link) Warn(problem string) {
+	l.hub.Log.Warn(problem, "channel", l.account.Channel, "account", l.account.ID)
+	l.set(StateConnected, errors.New(problem))
+}
+
 func (l *link) Receive(message plugin.Incoming) error {
 	return l.hub.receive(host.Arrival{Channel: l.account.Channel, AccountID: l.account.ID, Trusted: true, Message: message})
 }

@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	// Past maxParsed bytes or maxNesting levels, parsing can take far longer than reading. Such text is sent as it is.
-	maxParsed   = 128 << 10
-	maxNesting  = 64
-	maxLanguage = 20
+	// Past the first three, parsing can take far longer than reading. Such text is sent as it is.
+	maxParsed      = 128 << 10
+	maxNesting     = 64
+	maxLinksInLine = 256
+	maxLanguage    = 20
 )
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
@@ -45,7 +46,7 @@ type document struct {
 func parse(markdown string, maxURL int) *document {
 	markdown = strings.ReplaceAll(strings.ToValidUTF8(markdown, "\uFFFD"), "\r\n", "\n")
 	d := &document{source: []byte(markdown), maxURL: maxURL}
-	if len(markdown) > maxParsed || nestsDeeply(markdown) {
+	if len(markdown) > maxParsed || isTangled(markdown) {
 		d.add(markdown, Style{})
 	} else {
 		d.blocks(markdownParser().Parse(text.NewReader(d.source)), "", "\n\n")
@@ -53,10 +54,10 @@ func parse(markdown string, maxURL int) *document {
 	return d
 }
 
-func nestsDeeply(markdown string) bool {
+func isTangled(markdown string) bool {
 	for line := range strings.Lines(markdown) {
 		markers := line[:len(line)-len(strings.TrimLeft(line, " \t>-+*.)0123456789"))]
-		if strings.Count(markers, ">")+len(strings.Fields(markers)) > maxNesting {
+		if strings.Count(markers, ">")+len(strings.Fields(markers)) > maxNesting || strings.Count(line, "](") > maxLinksInLine {
 			return true
 		}
 	}
