@@ -21,10 +21,10 @@ type Conversation struct {
 // firstText reads the head of a stored message, which spares reading its images.
 var firstText = text.Pattern(`"text":("(?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4})*)`)
 
-// Conversations lists the sessions whose keys start with a prefix, the newest first. Those of jobs and subagents are left out.
+// Conversations lists the sessions whose keys start with a prefix, the newest first. Those of jobs are left out.
 func (s *Store) Conversations(prefix string, limit int) ([]Conversation, error) {
-	return s.conversations(`SUBSTR(session_key, 1, LENGTH($1)) = $1 AND session_key NOT LIKE '%:cron:%' AND session_key NOT LIKE '%:subagent:%'
-		ORDER BY created_at DESC LIMIT $2`, prefix, limit)
+	return s.conversations(`SUBSTR(session_key, 1, LENGTH($1)) = $1 AND session_key NOT LIKE $2 ORDER BY created_at DESC LIMIT $3`,
+		prefix, "agent:%:"+RunSessionPrefix+"%", limit)
 }
 
 // Conversation finds a session by its id or, with none, the open one of a key. Its ID is empty if there is none.

@@ -10,6 +10,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/approval"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/cron"
 	"github.com/chela-gateway/chela/internal/runner"
@@ -121,9 +122,9 @@ func previewSchedule(v *visit) outcome {
 func (v *visit) payload() object {
 	switch kind := v.text("what"); kind {
 	case cron.Tool:
-		return object{"kind": kind, "tool": v.text("tool"), "args": config.Merge(v.parseObject("args"), nil)}
+		return object{"kind": kind, "tool": v.text("tool"), "args": v.parseObject("args")}
 	case cron.SOP:
-		return object{"kind": kind, "sop": v.text("sop"), "input": config.Merge(v.parseObject("input"), nil)}
+		return object{"kind": kind, "sop": v.text("sop"), "input": v.parseObject("input")}
 	case cron.Say:
 		return object{"kind": kind, "text": v.text("text")}
 	default:
@@ -176,7 +177,9 @@ func startSOP(v *visit) outcome {
 
 func runPage(v *visit) templ.Component {
 	run := call[runner.Run](v, "sop.show", api.RunParams{RunID: v.PathValue("id")})
-	return runView(v.automationFrame(run.Title, pick(run.Status.Over(), 0, livePoll/2)), run)
+	f := v.automationFrame(run.Title, pick(run.Status.Over(), 0, livePoll/2))
+	f.approvals = slices.DeleteFunc(f.approvals, func(request approval.Request) bool { return request.ID == run.ID }) // Its step asks.
+	return runView(f, run)
 }
 
 // originOf links to the job or the procedure that a run is of.

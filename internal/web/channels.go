@@ -7,5 +7,10 @@ import (
 )
 
 func channelsPage(v *visit) templ.Component {
-	return channelsView(v.frame("Channels and nodes", "channels", livePoll), call[api.ChannelList](v, "channels.list", nil))
+	f := v.frame("Channels and nodes", "channels", livePoll)
+	return channelsView(f, call[api.ChannelList](v, "channels.list", nil), call[api.NodeList](v, "node.list", nil).Nodes)
+}
+
+func pairNode(v *visit) outcome {
+	return outcome{Dialog: v.html(pairingView(call[api.PairingCode](v, "node.pair.code", nil)))}
 }

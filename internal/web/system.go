@@ -16,9 +16,10 @@ import (
 const auditDepth = 1000
 
 type status struct {
-	URL, Version, Home, ConfigFile, Model string
-	UptimeMS                              int64
-	Plugins                               struct{ Loaded []string }
+	URL, Version, Home, ConfigFile, ConfigError, Model string
+	ConfigWarnings                                     []string
+	UptimeMS                                           int64
+	Plugins                                            struct{ Loaded []string }
 }
 
 func systemPage(v *visit) templ.Component {
@@ -42,11 +43,12 @@ func systemPage(v *visit) templ.Component {
 	return systemView(v, v.frame("System", "system", poll), body)
 }
 
-func doctorFindings(v *visit) templ.Component {
+// runDoctor waits to be asked, as it sends each model a message.
+func runDoctor(v *visit) outcome {
 	findings := call[doctor.Report](v, "doctor", nil).Findings
 	levels := []string{doctor.Fail, doctor.Warn, doctor.OK}
 	slices.SortStableFunc(findings, func(a, b doctor.Finding) int { return slices.Index(levels, a.Level) - slices.Index(levels, b.Level) })
-	return doctorView(findings)
+	return outcome{Output: v.html(doctorView(findings))}
 }
 
 func saveSecret(v *visit) outcome {

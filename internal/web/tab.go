@@ -67,7 +67,7 @@ func (t *tab) hear(event string, payload any) {
 	case api.Progress:
 		n = notice{Progress: payload.Text}
 	case api.Notification:
-		n = notice{Toast: payload.String()}
+		n = notice{Toast: payload.String(), Stale: anyView} // It may tell of a run that waits for approval.
 	}
 	if event == api.ApprovalRequested || event == api.ApprovalResolved {
 		n.Stale = anyView

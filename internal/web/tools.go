@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -39,7 +40,7 @@ func toolPage(v *visit) templ.Component {
 
 // parseObject reads a JSON5 object that may have been left empty.
 func (v *visit) parseObject(name string) config.Tree {
-	tree, err := config.Parse("the JSON", []byte(v.text(name)))
+	tree, err := config.Parse("the JSON", []byte(cmp.Or(v.text(name), "{}")))
 	if err != nil {
 		v.fail("%w", err)
 	}
@@ -48,7 +49,7 @@ func (v *visit) parseObject(name string) config.Tree {
 
 func tryTool(v *visit) outcome {
 	tool, fields := v.tool()
-	args := config.Merge(v.parseObject("args"), nil)
+	args := v.parseObject("args")
 	for _, f := range inputs(fields) {
 		if typed := f.typed(v.Form[f.name()]); typed != "" && (f.edited(v.Form) || f.required) {
 			value, err := config.ParseValue([]byte(typed))

@@ -48,8 +48,8 @@ func (s *Server) route() {
 		"skills": skillsPage, "skills/findings": skillFindings,
 		"automation": automationPage, "jobs/new": newJobPage, "jobs/{id}": jobPage, "sops/{name}": sopPage, "runs/{id}": runPage,
 		"channels": channelsPage, "traces": tracesPage,
-		"system": systemPage, "system/findings": doctorFindings,
-		"": missingPage,
+		"system": systemPage,
+		"":       missingPage,
 	} {
 		s.mux.Handle("GET "+Root+path, s.page(show))
 	}
@@ -58,7 +58,8 @@ func (s *Server) route() {
 		"send": sendMessage, "model": addModel,
 		"plan": planInstall, "install": installPlugin, "search": searchMarketplaces, "outdated": checkUpdates, "export": exportParts,
 		"settings/{id}": saveSettings, "grant/{id}": addGrant, "try/{name}": tryTool,
-		"skill": planSkill, "job": saveJob, "preview": previewSchedule, "sop/{name}": startSOP, "secret": saveSecret,
+		"skill": planSkill, "job": saveJob, "preview": previewSchedule, "sop/{name}": startSOP,
+		"secret": saveSecret, "doctor": runDoctor, "pair": pairNode,
 	} {
 		s.mux.Handle("POST "+Root+"do/"+path, s.action(act))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -81,14 +82,27 @@ func indented(data string) string {
 	return laidOut.String()
 }
 
+// visible writes out the characters that a screen would hide or obey, for what the owner is asked to approve.
+func visible(content string) string {
+	var shown strings.Builder
+	for _, r := range content {
+		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+			shown.WriteRune(r)
+		} else {
+			fmt.Fprintf(&shown, `\u%04x`, r)
+		}
+	}
+	return shown.String()
+}
+
 // tone is the colour of a status, whichever part it is of.
 func tone(status string) string {
 	switch status {
 	case "loaded", "ok", "ready", "current", "approved", "connected":
 		return "good"
-	case "pending", "waiting", "warn", "warning", "unready", "outdated", "interrupted", "changed":
+	case "pending", "waiting", "warn", "warning", "unready", "outdated", "interrupted", "changed", "connecting":
 		return "warn"
-	case "failed", "fail", "error", "critical", "denial":
+	case "failed", "fail", "error", "critical", "denial", "unauthorized":
 		return "bad"
 	case "running":
 		return "busy"

@@ -1,4 +1,4 @@
-import { need, on, toast } from "./dom.ts";
+import { need, on, toast, write } from "./dom.ts";
 import { formOf, type Outcome, post } from "./gateway.ts";
 import { go, load } from "./views.ts";
 
@@ -39,7 +39,7 @@ async function follow(outcome: Outcome, from: HTMLElement): Promise<void> {
 /** Leaves the form as it was typed. */
 export function refuse(form: HTMLFormElement, { error = "", field = "" }: Outcome): void {
   const problem = form.querySelector(".problem");
-  if (problem) problem.textContent = error;
+  if (problem) write(problem, error);
   else toast(error, true);
   const input = form.querySelector<HTMLElement>(`[name="${CSS.escape(field)}"]`);
   if (!input) return;

@@ -9,7 +9,9 @@ declare global {
 }
 
 const message = "#composer textarea";
-const shown = (): HTMLElement[] => [...document.querySelectorAll<HTMLElement>("#commands:not([hidden]) > :not([hidden])")];
+const shown = (): HTMLElement[] => [
+  ...document.querySelectorAll<HTMLElement>("#commands:not([hidden]) > :not([hidden])"),
+];
 
 function select(box: HTMLTextAreaElement, chosen: HTMLElement | undefined): void {
   for (const option of shown()) option.ariaSelected = String(option === chosen);

@@ -17,9 +17,17 @@ export function on<K extends keyof DocumentEventMap, T extends HTMLElement = HTM
   });
 }
 
+/** Shows one of the gateway's messages, with the commands in it as code. */
+export function write(element: Element, message: string): void {
+  const pieces = message.split("`").map((textContent, i) => {
+    return Object.assign(document.createElement(i % 2 ? "code" : "span"), { textContent });
+  });
+  element.replaceChildren(...pieces);
+}
+
 export function toast(text: string, failed = false): void {
   const note = document.createElement("p");
-  note.textContent = text;
+  write(note, text);
   note.classList.toggle("failed", failed);
   note.onclick = () => note.remove();
   need("#toasts").append(note);

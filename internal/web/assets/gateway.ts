@@ -100,7 +100,8 @@ export async function get(address: string): Promise<string | undefined> {
 }
 
 export async function post(address: string, body: FormData): Promise<Outcome> {
-  if (!tab && address !== "/ui/sign-in") return { error: "The gateway cannot be reached, so nothing was sent. Try again once it is back." };
+  if (!tab && address !== "/ui/sign-in")
+    return { error: "The gateway cannot be reached, so nothing was sent. Try again once it is back." };
   try {
     const outcome: Outcome = await (await request(address, { method: "POST", body })).json();
     if (outcome.key) {
