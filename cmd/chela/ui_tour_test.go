@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/chela-gateway/chela/internal/llm/llmtest"
 )
 
-var everySection = []string{
-	"", "plugins", "install", "tools", "skills", "automation", "automation?tab=runs", "automation?tab=sops", "jobs/new", "channels", "traces",
-	"system", "system?tab=hooks", "system?tab=extensions", "system?tab=secrets", "system?tab=audit", "system?tab=logs",
+var emptyAtFirst = []string{
+	"", "plugins", "automation?tab=runs", "automation?tab=sops", "channels", "traces", "system?tab=extensions", "system?tab=secrets", "system?tab=audit",
 }
 
 // tour checks each page, turn about on a light desktop and a dark phone. With SCREENSHOTS set to a
@@ -42,7 +42,7 @@ func (b *browser) tour(name string, turn int, pages ...string) {
 func TestEveryEmptyPageIsAccessible(t *testing.T) {
 	s := newSite(t)
 	s.write("state/chela.json", "{}")
-	s.signedIn(s.serve()).tour("empty", 1, everySection...)
+	s.signedIn(s.serve()).tour("empty", 1, emptyAtFirst...)
 }
 
 func TestEveryFullPageIsAccessible(t *testing.T) {
@@ -57,7 +57,10 @@ func TestEveryFullPageIsAccessible(t *testing.T) {
 		{id: notes, say: "Notes for {{ input.version }}", rollback: {say: Withdrawn}},
 		{id: check, approval: "Publish these notes?"},
 		{id: publish, tool: read, args: {path: missing.md}}]}`)
-	g := s.serve()
+	telegram := newTelegram(t)
+	s.configure(telegram.section(""))
+	g := s.serveChats("connected")
+	telegram.ask(telegram.cat, "hello")
 	ws, b := g.connect(), s.signedIn(g)
 	job := ws.addJob(`name: "Morning briefing", schedule: {kind: "cron", expr: "0 9 * * 1-5"}, payload: {kind: "agentTurn", message: "Sum up my day"}`)
 	ws.runJob(job)
@@ -67,6 +70,10 @@ func TestEveryFullPageIsAccessible(t *testing.T) {
 	b.click(button("Approve"))
 	mentions(t, b.see("#steps:has-text('Withdrawn')"), "Notes for 1.4", "Roll back notes", "missing.md")
 	run := strings.TrimPrefix(b.eval("location.pathname").value.(string), "/ui/")
+
+	emptySite(t, t.TempDir()).start("node", "start", "--url", g.url, "--name", "attic", "--allow", "run:uptime")
+	b.visit("channels")
+	b.see(".row:has-text('attic') :text('asks to be paired')")
 
 	b.visit("skills")
 	b.see(".row:has-text('setup/SKILL.md') .badge")
@@ -84,7 +91,9 @@ func TestEveryFullPageIsAccessible(t *testing.T) {
 	b.click(button("Run the checks"))
 	mentions(t, b.see("#findings:has(.badge)"), "unfinished")
 
-	b.tour("full", 0, append(everySection[:len(everySection):len(everySection)],
-		"plugins/careful-git", "plugins/careful-git?tab=access", "plugins/forecast?tab=settings", "plugins/page-watch?tab=settings",
-		"plugins/forecast?tab=tools", "plugins/unfinished", "tools/forecast", "jobs/"+job, "sops/release", run)...)
+	b.eval(`document.querySelectorAll("#toasts p").forEach((toast) => toast.click())`)
+	b.tour("full", 0, append(slices.Clone(emptyAtFirst),
+		"install", "tools", "skills", "automation", "jobs/new", "system", "system?tab=hooks", "system?tab=logs",
+		"plugins/careful-git", "plugins/careful-git?tab=access", "plugins/forecast?tab=settings",
+		"plugins/unfinished", "tools/forecast", "jobs/"+job, "sops/release", run)...)
 }

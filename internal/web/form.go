@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -257,9 +258,9 @@ func inputs(fields []field) (all []field) {
 	return all
 }
 
-// edited reports whether the browser sent something other than it was given.
+// edited compares with what the browser was given, so that a save does not undo what changed elsewhere meanwhile.
 func (f field) edited(form url.Values) bool {
-	return !f.locked && tidy(strings.Join(form[f.name()], "\n")) != tidy(f.text())
+	return !f.locked && tidy(strings.Join(form[f.name()], "\n")) != tidy(form.Get("was."+f.key))
 }
 
 // blame finds the input that a message about prefix.key speaks of, and words the message with its label.
@@ -276,6 +277,6 @@ func (v *visit) blame(fields []field, prefix string) (name string) {
 	if culprit.key == "" {
 		return ""
 	}
-	v.err = fmt.Errorf("%s", strings.Replace(v.err.Error(), prefix+culprit.key, culprit.label, 1))
+	v.err = errors.New(strings.Replace(v.err.Error(), prefix+culprit.key, culprit.label, 1))
 	return culprit.name()
 }

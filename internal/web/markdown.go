@@ -24,6 +24,8 @@ const (
 	maxMarkdownLine  = 8 << 10
 )
 
+var outwardSchemes = []string{"http", "https", "mailto"}
+
 // converter has no parser of HTML, so markup in a text is text.
 var converter = sync.OnceValue(func() goldmark.Markdown {
 	isHTML := func(p util.PrioritizedValue) bool {
@@ -78,7 +80,7 @@ func defuse(parent ast.Node, source []byte) {
 
 func relink(old ast.Node, destination []byte) {
 	var replacement ast.Node = ast.NewEmphasis(1)
-	if address, err := url.Parse(string(destination)); err == nil && slices.Contains([]string{"http", "https", "mailto"}, address.Scheme) {
+	if address, err := url.Parse(string(destination)); err == nil && slices.Contains(outwardSchemes, address.Scheme) {
 		outward := ast.NewLink()
 		outward.Destination, outward.Title, replacement = destination, destination, outward
 		outward.SetAttributeString("target", []byte("_blank"))

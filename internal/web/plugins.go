@@ -96,7 +96,7 @@ func saveSettings(v *visit) outcome {
 			return outcome{Error: f.label + " has hidden values, which you must type again to change it.", Field: f.name()}
 		case typed != "":
 			params.Set[f.key] = typed
-		case toJSON(f.value) != toJSON(f.fallback):
+		case f.value != nil && toJSON(f.value) != toJSON(f.fallback):
 			params.Unset = append(params.Unset, f.key)
 		}
 	}

@@ -416,7 +416,7 @@ func runView(f frame, run runner.Run) templ.Component {
 			}
 			for _, step := range slices.Backward(run.Steps) {
 				if step.Rollback != nil {
-					templ_7745c5c3_Err = stepView(run, step.ID, "↩ Roll back "+step.ID, describeAction(stepOf(run, step.ID).Rollback), *step.Rollback).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = stepView(run, step.ID, "Roll back "+step.ID, describeAction(stepOf(run, step.ID).Rollback), *step.Rollback).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"mime/multipart"
@@ -54,7 +55,7 @@ func (v *visit) run(ctx context.Context, method string, params any, accepted fun
 	}
 	result, failure := v.server.Table.Call(ctx, api.Call{Method: method, Params: encoded, Client: v.tab.client, Accepted: accepted})
 	if failure != nil {
-		return nil, fmt.Errorf("%s", cmp.Or(failure.Message, method+" failed"))
+		return nil, errors.New(cmp.Or(failure.Message, method+" failed"))
 	}
 	payload, _ := result.(json.RawMessage)
 	return payload, nil

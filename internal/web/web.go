@@ -59,7 +59,7 @@ func (s *Server) route() {
 		"plan": planInstall, "install": installPlugin, "search": searchMarketplaces, "outdated": checkUpdates, "export": exportParts,
 		"settings/{id}": saveSettings, "grant/{id}": addGrant, "try/{name}": tryTool,
 		"skill": planSkill, "job": saveJob, "preview": previewSchedule, "sop/{name}": startSOP,
-		"secret": saveSecret, "doctor": runDoctor, "pair": pairNode,
+		"secret": saveSecret, "doctor": runDoctor, "pair": pairNode, "channel": addChannel,
 	} {
 		s.mux.Handle("POST "+Root+"do/"+path, s.action(act))
 	}

@@ -51,6 +51,8 @@ func mebibytes(n float64) string {
 
 func elapsed(d time.Duration) string {
 	switch {
+	case d < time.Millisecond:
+		return "<1 ms"
 	case d < 10*time.Millisecond:
 		return humanize.FtoaWithDigits(d.Seconds()*1000, 1) + " ms"
 	case d < time.Second:

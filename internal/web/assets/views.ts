@@ -72,10 +72,16 @@ export async function refresh(): Promise<void> {
   fetching = false;
 }
 
+/** Loads an address that was not typed into a filter, so that each filter shows what is in force. */
+async function arrive(): Promise<void> {
+  await load();
+  for (const filter of main.querySelectorAll<HTMLFormElement>("[data-filter]:not(:has(input:focus))")) filter.reset();
+}
+
 export function go(address: string): Promise<void> {
   if (new URL(address, location.href).href !== location.href) history.pushState(null, "", address);
   for (const drawer of document.querySelectorAll<HTMLElement>(":popover-open")) drawer.hidePopover();
-  return load();
+  return arrive();
 }
 
 /** Forgets all that was shown. */
@@ -101,5 +107,5 @@ on("input", "form[data-filter]", (form: HTMLFormElement) => {
 });
 
 on("input", "form[data-preview]", preview);
-addEventListener("popstate", load);
+addEventListener("popstate", arrive);
 document.addEventListener("visibilitychange", () => stale && refresh());

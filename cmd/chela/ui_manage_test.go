@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestTheUIInstallsFromAMarketplaceAndKeepsItCurrent(t *testing.T) {
+	f := newForge(t)
+	f.commit("shop", "plugins/near", skillBundle("near"))
+	f.commit("shop", "", map[string]string{marketplaceFile: `{"name": "shop", "plugins": [{"name": "near", "source": "./plugins/near", "description": "Reviews pull requests."}]}`})
+	f.useMarketplaces(f.url + "/shop")
+	f.registry.Publish("teller@1.0.0", "", teller(`"from npm"`))
+	b := f.signedIn(f.serve())
+	install := func() {
+		b.click("#dialog >> " + button("Install"))
+		b.see(button("Uninstall"))
+	}
+
+	b.visit("install")
+	b.fill(textbox("Source"), "teller@latest")
+	b.click(button("Fetch and review"))
+	install()
+	b.click(button("Uninstall"))
+	b.click("#confirm >> " + button("Uninstall"))
+	b.click(link("Install a plugin"))
+	b.fill("[name=query]", "pull requests")
+	b.click(button("Search"))
+	b.click(button("Review"))
+	install()
+	b.click(button("Save a copy"))
+	b.see("text=The copy is in the workspace")
+	mentions(t, readFile(t, f.path("state/workspace/skills/near/SKILL.md")), "Be brief.")
+
+	f.commit("shop", "plugins/near", skillBundle("nearer"))
+	b.visit("plugins")
+	b.click(button("Export"))
+	b.see("#dialog :text('skills/near/SKILL.md')")
+	b.click(button("Close"))
+	b.click(button("Check for updates"))
+	b.click(button("Review"))
+	b.see("text=Changed files: 1")
+	install()
+	b.see("text=near:nearer")
+
+	b.visit("skills")
+	b.fill(textbox("Source"), "server-health")
+	b.click(button("Review"))
+	b.click("#dialog >> " + button("Install"))
+	b.see("tr:has-text('server-health') button")
+}
+
+func TestTheUISetsCredentialsAndLetsAStrangerIn(t *testing.T) {
+	s, telegram := newSite(t), newTelegram(t)
+	s.configure(fmt.Sprintf(`channels: {telegram: {apiRoot: %q}}`, telegram.url))
+	s.write("state/plugins/mail/plugin.js", `function execute() { return {output: "sent"} }`)
+	s.write("state/plugins/mail/plugin.json", `{"id": "mail", "name": "Mail", "version": "1", "tools": [{"name": "mail", "description": "Sends", "parameters": {}}], "credentials": [
+		{"key": "service", "label": "Service", "options": ["post", "pigeon"]}, {"key": "word", "label": "Pass phrase", "scopedBy": "service"}]}`)
+	b := s.signedIn(s.serve())
+
+	b.visit("plugins/mail?tab=settings")
+	b.do("choose", "[name='field.service']", "pigeon")
+	b.fill("[type=password][name='field.pigeon_word']", "coo-coo-secret")
+	b.click(button("Save"))
+	b.see("[placeholder^=Saved]:placeholder-shown")
+	// A save leaves alone what it did not edit, even if that has changed meanwhile.
+	s.run("plugins", "config", "mail", "service=post")
+	b.fill("[name='field.post_word']", "stamp-secret")
+	b.click(button("Save"))
+	b.see("[name='field.post_word'][placeholder^=Saved]")
+	s.json("plugins", "config", "mail").want(`{config: {service: "post", pigeon_word: "[redacted]"}}`)
+
+	b.visit("channels")
+	if !b.eval(`document.querySelector("#add-channel").open`).is("true") {
+		b.click("text=Add a channel")
+	}
+	b.fill("[name='telegram.botToken']", telegram.tokens["botToken"])
+	b.click(button("Add"))
+	b.see(".row:has-text('telegram') .badge:text-is('connected')")
+	b.see("code:text-is('" + pairingCode.FindStringSubmatch(strings.TrimSpace(telegram.ask(telegram.cat, "hello")))[1] + "')")
+	b.click(button("Let in"))
+	b.miss(button("Let in"))
+	equal(t, "the reply", telegram.ask(telegram.cat, "again"), "Echo: again")
+	mentions(t, b.do("received").String(), "Pass phrase (pigeon)", "!-secret")
+}
