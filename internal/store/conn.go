@@ -31,7 +31,6 @@ func (s *Store) use(work func(conn) error) error {
 
 // write runs statements as one transaction. On Postgres others run beside it; see [conn.lock].
 func (s *Store) write(work func(conn) error) error {
-	defer s.statements.compileWanted(s.db)
 	return s.use(func(c conn) error { return c.transact(nil, work) })
 }
 
@@ -68,35 +67,21 @@ type runner interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-func (c conn) runner(query string) runner {
-	var plain runner = c.s.db
+func (c conn) runner() runner {
 	if c.tx != nil {
-		plain = c.tx
+		return c.tx
 	}
-	if c.s.Shared() {
-		return plain // pgx keeps compiled statements itself.
-	}
-	switch statement := c.s.statements.find(query); {
-	case statement == nil && c.tx == nil:
-		c.s.statements.compileWanted(c.s.db)
-		return plain
-	case statement == nil:
-		return plain
-	case c.tx != nil:
-		return compiled{c.tx.StmtContext(c.ctx, statement)}
-	default:
-		return compiled{statement}
-	}
+	return c.s.db
 }
 
 func (c conn) exec(query string, args ...any) error {
-	_, err := c.runner(query).ExecContext(c.ctx, query, args...)
+	_, err := c.runner().ExecContext(c.ctx, query, args...)
 	return err
 }
 
 // change reports whether the statement touched a row.
 func (c conn) change(query string, args ...any) (bool, error) {
-	result, err := c.runner(query).ExecContext(c.ctx, query, args...)
+	result, err := c.runner().ExecContext(c.ctx, query, args...)
 	if err != nil {
 		return false, err
 	}
@@ -121,7 +106,7 @@ func (c conn) scan(query string, args []any, into ...any) error {
 }
 
 func (c conn) each(query string, args []any, visit func(*sql.Rows) error) error {
-	rows, err := c.runner(query).QueryContext(c.ctx, query, args...)
+	rows, err := c.runner().QueryContext(c.ctx, query, args...)
 	if err != nil {
 		return err
 	}

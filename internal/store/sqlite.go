@@ -1,18 +1,15 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // The database/sql driver.
 )
 
 // A sqliteFile may be open in several commands at once. Each locks a file named for its id while it lives.
@@ -21,7 +18,7 @@ type sqliteFile struct {
 	own   *flock.Flock
 }
 
-func (s *Store) connectSQLite(path string) (err error) {
+func (s *Store) connectSQLite(path string) error {
 	// SQLite would create the file readable by all; its journals copy this mode.
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
@@ -29,11 +26,8 @@ func (s *Store) connectSQLite(path string) (err error) {
 		}
 	}
 	location := url.URL{Path: filepath.ToSlash(path)}
-	s.db, err = sql.Open("sqlite", "file:"+location.EscapedPath()+
-		"?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)")
-	if err != nil {
-		return err
-	}
+	s.db = sql.OpenDB(compiling("file:" + location.EscapedPath() +
+		"?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)"))
 	s.db.SetMaxOpenConns(1)
 	s.name, s.file = path, &sqliteFile{locks: path + "-locks"}
 	return os.MkdirAll(s.file.locks, 0o700)
@@ -95,49 +89,4 @@ func (f *sqliteFile) exclusively(work func() error) error {
 		return err
 	}
 	return work()
-}
-
-// statements are compiled once. That needs the one connection, so a query that a transaction meets first is compiled after it.
-type statements struct {
-	mu     sync.Mutex
-	known  map[string]*sql.Stmt
-	wanted []string
-}
-
-// find returns nil for a query that is not compiled yet.
-func (s *statements) find(query string) *sql.Stmt {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	statement, seen := s.known[query]
-	if !seen {
-		if s.known == nil {
-			s.known = map[string]*sql.Stmt{}
-		}
-		s.known[query], s.wanted = nil, append(s.wanted, query)
-	}
-	return statement
-}
-
-func (s *statements) compileWanted(db *sql.DB) {
-	s.mu.Lock()
-	wanted := s.wanted
-	s.wanted = nil
-	s.mu.Unlock()
-	for _, query := range wanted {
-		statement, _ := db.Prepare(query) // Running it as it is will say what is wrong.
-		s.mu.Lock()
-		s.known[query] = statement
-		s.mu.Unlock()
-	}
-}
-
-// compiled is a [runner] for one query.
-type compiled struct{ statement *sql.Stmt }
-
-func (c compiled) ExecContext(ctx context.Context, _ string, args ...any) (sql.Result, error) {
-	return c.statement.ExecContext(ctx, args...)
-}
-
-func (c compiled) QueryContext(ctx context.Context, _ string, args ...any) (*sql.Rows, error) {
-	return c.statement.QueryContext(ctx, args...)
 }

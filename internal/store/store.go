@@ -15,11 +15,10 @@ import (
 type Store struct {
 	db *sql.DB
 	// name says where the database is, with no password.
-	name       string
-	id         string
-	statements statements
-	traces     traceQueue
-	readings   readings
+	name     string
+	id       string
+	traces   traceQueue
+	readings readings
 
 	// One of these two is set.
 	file    *sqliteFile
