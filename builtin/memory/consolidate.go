@@ -78,17 +78,18 @@ func combine(ctx context.Context, db *store.Store, shelf store.Shelf, key func(s
 	return gone, ctx.Err()
 }
 
-// wording is alike for texts that differ only in spacing, initial capitals, the word "the" and the mark at their end.
+// wording is alike for texts that differ only in spacing, the capital that opens a line, the word "the" and a final full stop.
+// Any other capital or mark may be part of a name or a password.
 func wording(note string) string {
 	var lines []string
-	for line := range strings.Lines(strings.TrimRight(note, ".!。 \r\n")) {
+	for line := range strings.Lines(strings.TrimRight(note, ".。 \r\n")) {
 		var words []string
 		for i, word := range strings.Fields(line) {
 			if word == "the" || word == "The" && i == 0 {
 				continue
 			}
 			// A code or an abbreviation keeps its case.
-			if _, size := utf8.DecodeRuneInString(word); len(word) > size && !strings.ContainsFunc(word[size:], isUpperOrDigit) {
+			if _, size := utf8.DecodeRuneInString(word); len(words) == 0 && len(word) > size && !strings.ContainsFunc(word[size:], isUpperOrDigit) {
 				word = strings.ToLower(word)
 			}
 			words = append(words, word)

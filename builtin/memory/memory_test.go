@@ -57,11 +57,11 @@ func consolidated(t failer, p *Plugin, run *testing.T, shelf store.Shelf, notes 
 func TestConsolidationRemovesRepeatsAndJoinsNotes(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, location string) {
 		p := newPlugin(t, location)
-		_, err := p.Store.Remember(store.Memory{Shelf: store.Shelf{Audience: "another", Scope: notesScope}, Body: "The user prefers dark mode!"})
+		_, err := p.Store.Remember(store.Memory{Shelf: store.Shelf{Audience: "another", Scope: notesScope}, Body: "The user prefers dark mode."})
 		must(t, err)
-		notes := []string{"user prefers  dark mode", "Trip to Oslo. The hotel is Bristol.", "The user prefers dark mode!", "Trip to Oslo", "trip to Oslo. It costs 900."}
+		notes := []string{"user prefers  dark mode", "Trip to Oslo. The hotel is Bristol.", "The user prefers dark mode.", "Trip to Oslo", "trip to Oslo. It costs 900."}
 		for scope, want := range map[string][]string{
-			notesScope: {"The user prefers dark mode!", "Trip to Oslo.\n- The hotel is Bristol.\n- It costs 900."},
+			notesScope: {"The user prefers dark mode.", "Trip to Oslo.\n- The hotel is Bristol.\n- It costs 900."},
 			"db_cache": notes[1:],
 		} {
 			if left := consolidated(t, p, t, store.Shelf{Audience: "me", Scope: scope}, notes...); !slices.Equal(left, want) {
@@ -78,10 +78,10 @@ func TestConsolidationLosesNoDistinctFact(t *testing.T) {
 		var notes, facts []string
 		for range rapid.IntRange(1, 30).Draw(draw, "notes") {
 			fact := pick(draw, "Ann", "Anne", "Bob") + pick(draw, " owes ", " never owes ", " doesn't owe ") + pick(draw, "Ann ", "Bob ") +
-				pick(draw, "15 euros", "1.5 euros", "-15 euros", "15 Mb", "15 MB", "十五元")
+				pick(draw, "15 euros", "1.5 euros", "-15 euros", "15 Mb", "15 MB", "十五元", "a Polish", "a polish", "code x1", "code x1!")
 			opening := pick(draw, "", "About money. ", "about the money.\n", "Last spring. ")
 			facts = append(facts, opening+"|"+fact)
-			notes = append(notes, opening+strings.ReplaceAll(fact, " ", pick(draw, " ", "  "))+pick(draw, "", ".", "!"))
+			notes = append(notes, opening+strings.ReplaceAll(fact, " ", pick(draw, " ", "  "))+pick(draw, "", "."))
 		}
 		left := consolidated(draw, p, t, store.Shelf{Audience: "me", Scope: notesScope}, notes...)
 		for _, fact := range facts {
