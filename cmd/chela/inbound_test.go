@@ -33,6 +33,10 @@ func TestInboundWebhookChecksItsSecretKeyAndRate(t *testing.T) {
 	g.request("POST /hooks/alarm", "{", hookBearer, "Content-Type: application/json").status(http.StatusBadRequest)
 	g.request("POST /hooks/alarm", strings.Repeat("x", 256<<10+1), hookBearer).status(http.StatusRequestEntityTooLarge)
 	g.post("/hooks/gone", fire, hookBearer).status(http.StatusServiceUnavailable)
+	for range 11 { // As many wrong tokens would lock this address out.
+		g.post("/hooks/alrm", fire, hookBearer).want(http.StatusNotFound, `{error: "~no such hook"}`)
+	}
+	g.post("/api/health", `{}`).status(http.StatusOK)
 	equal(t, "a plugin's path", g.post("/hooks/other", fire).body, "the plugin's")
 
 	run := g.post("/hooks/alarm", fire, hookBearer, "Idempotency-Key: 1", "Host: tunnel.example").want(http.StatusOK, `{ok: true}`).text("runId")

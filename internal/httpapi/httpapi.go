@@ -105,7 +105,7 @@ func (a *API) serveGuarded(w http.ResponseWriter, r *http.Request, private http.
 	a.BeforeCall()
 	isSocket := strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && !strings.HasPrefix(r.URL.Path, "/plugins/")
 	switch {
-	case a.serveInbound(w, r), !isSocket && a.serveWebhook(w, r), !a.checkSite(w, r):
+	case a.serveInbound(w, r), !isSocket && a.serveWebhook(w, r), missInbound(w, r), !a.checkSite(w, r):
 	case strings.HasPrefix(r.URL.Path, phone.Path):
 		phone.Serve(w, r)
 	case r.URL.Path == MCPPath:

@@ -45,6 +45,15 @@ func (a *API) serveInbound(w http.ResponseWriter, r *http.Request) bool {
 	return true
 }
 
+// missInbound answers for a hook that is mistyped or gone. Its secret must not count as a wrong token, or its sender would lock the owner out.
+func missInbound(w http.ResponseWriter, r *http.Request) bool {
+	_, missed := webhook.NameIn(r.URL.Path)
+	if missed {
+		writeJSON(w, http.StatusNotFound, object{"ok": false, "error": "there is no such hook; see hooks.inbound, hooks.token and hooks.enabled in the config"})
+	}
+	return missed
+}
+
 // awaitInbound tells the sender how the run ended, but nothing of what it said.
 func (a *API) awaitInbound(w http.ResponseWriter, r *http.Request, receipt webhook.Receipt) {
 	answer := object{"ok": true, "runId": receipt.RunID}

@@ -71,12 +71,17 @@ type Endpoint struct {
 	settings *Settings
 }
 
+// NameIn reports whether a path is where a hook would be.
+func NameIn(path string) (name string, found bool) {
+	if name, found = strings.CutPrefix(path, "/hooks/"); found {
+		return name, true
+	}
+	return strings.CutPrefix(path, "/goclaw/hook/")
+}
+
 // Find returns nil for a path that is no hook's, which a plugin may then serve.
 func (r *Receiver) Find(path string) *Endpoint {
-	name, found := strings.CutPrefix(path, "/hooks/")
-	if !found {
-		name, found = strings.CutPrefix(path, "/goclaw/hook/")
-	}
+	name, found := NameIn(path)
 	settings := r.settings.Load()
 	if !found || settings.Enabled != nil && !*settings.Enabled {
 		return nil
