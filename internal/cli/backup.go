@@ -21,6 +21,8 @@ func (a *app) backupCommand() *cobra.Command {
 		}
 		if info, err := os.Stat(file); err == nil && info.IsDir() {
 			file = filepath.Join(file, backup.DefaultName())
+		} else if len(args) > 0 && args[0] != "" && os.IsPathSeparator(args[0][len(args[0])-1]) {
+			return fmt.Errorf("there is no folder %s; make or mount it first", file)
 		}
 		ctx, stop := untilInterrupted(ctx)
 		defer stop()

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -174,6 +175,11 @@ func (a *app) describeJob(job cron.Job) {
 	lines.add("Schedule:", job.Schedule.String())
 	lines.add("Next:", cmp.Or(strings.Join(next, "\n"), "never: it is disabled"))
 	lines.add("Runs:", brief(p.Kind+" "+cmp.Or(p.Message, p.Text, p.Tool, p.SOP)))
+	lines.add("Model:", p.Model)
+	if given := config.Merge(p.Args, p.Input); len(given) > 0 {
+		encoded, _ := json.Marshal(given)
+		lines.add("With:", brief(string(encoded)))
+	}
 	lines.add("Delivers:", job.Target().String())
 	lines.add("Last:", lastRunOf(job), job.State.LastError, job.State.LastDeliveryError)
 	a.table(lines)

@@ -166,7 +166,9 @@ func (a *app) describeRun(run runner.Run) {
 	var rows [][]string
 	describe := func(name string, state runner.State) {
 		status := string(state.Status)
-		if state.Attempts > 1 {
+		if state.Status == runner.Pending && run.Status.Over() && !run.Open() {
+			status = "not reached"
+		} else if state.Attempts > 1 {
 			status += fmt.Sprintf(" (try %d)", state.Attempts)
 		}
 		rows = append(rows, []string{"  " + name, status, brief(cmp.Or(state.Error, state.Question, state.Output))})

@@ -38,6 +38,14 @@ func readOwnersFile(path string) (Tree, error) {
 }
 
 func readFile(path string, parseJSON5 func([]byte) (any, error)) (Tree, error) {
+	data, err := readSmallFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseNamed(path, data, parseJSON5)
+}
+
+func readSmallFile(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -45,25 +53,25 @@ func readFile(path string, parseJSON5 func([]byte) (any, error)) (Tree, error) {
 	if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return nil, fmt.Errorf("%s: not a regular file of at most %d MiB", path, maxFileBytes>>20)
 	}
-	data, err := text.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return parseNamed(path, data, parseJSON5)
+	return text.ReadFile(path)
 }
 
 // Parse is [ReadFile] for text in memory.
 func Parse(name string, data []byte) (Tree, error) { return parseNamed(name, data, ParseValue) }
 
-func parseNamed(name string, data []byte, parse func([]byte) (any, error)) (Tree, error) {
+func parseNamed(name string, data []byte, parseJSON5 func([]byte) (any, error)) (Tree, error) {
+	if isYAML(name) {
+		return parseWith(name, data, parseYAML)
+	}
+	return parseWith(name, data, parseJSON5)
+}
+
+func parseWith(name string, data []byte, parse func([]byte) (any, error)) (Tree, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, fmt.Errorf("%s: %w", name, ErrEmpty)
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, fmt.Errorf("%s: it holds NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8", name)
-	}
-	if isYAML(name) {
-		parse = parseYAML
 	}
 	value, err := parse(data)
 	if fault, ok := errors.AsType[syntaxError](err); ok {

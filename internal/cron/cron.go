@@ -109,6 +109,11 @@ func (s *Scheduler) Add(ctx context.Context, spec Spec, maker plugin.Caller) (*J
 				return runner.Refuse("only the owner may have over %d jobs; remove one first", maxGuestJobs)
 			}
 		}
+		if namesakes, err := store.CronJobsCalled[Job](tx, MakerKey(job.Maker), job.Name); err != nil {
+			return err
+		} else if len(namesakes) > 0 && spec.Name != "" {
+			warnings = append(warnings, "the job "+namesakes[0].ID+" has the same name, and is kept too; remove it if this one replaces it")
+		}
 		return s.put(tx, job, "added")
 	})
 	job.Warnings = warnings
@@ -271,8 +276,7 @@ const Everyone Scope = ""
 var ErrNoSuchJob = errors.New("cron job not found")
 
 func (*Scheduler) find(db store.Reader, scope Scope, idOrName string) (*Job, error) {
-	jobs, err := store.CronJobsCalled[Job](db, strings.TrimSpace(idOrName))
-	jobs = slices.DeleteFunc(jobs, func(job Job) bool { return scope != Everyone && job.row().Maker != string(scope) })
+	jobs, err := store.CronJobsCalled[Job](db, string(scope), strings.TrimSpace(idOrName))
 	switch {
 	case err != nil:
 		return nil, err

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	batchSize = 50
+	batchSize = 250
 	// A slot is missed if it came before this gateway began, give or take restartGrace, or is over lateGrace old, as after a machine's sleep.
 	restartGrace = time.Second
 	lateGrace    = time.Minute
@@ -53,7 +53,7 @@ func (s *Scheduler) seed() error {
 		{ConsolidateMemory, "0 0 3 * * *", "Removes near-duplicate memories and consolidates notes"},
 		{PruneTraces, "0 30 2 * * *", "Keeps the newest 5000 traces, and removes old runs"},
 	} {
-		if found, err := store.CronJobsCalled[Job](s.runs.Store, own[0]); err != nil {
+		if found, err := store.CronJobsCalled[Job](s.runs.Store, chore, own[0]); err != nil {
 			return err
 		} else if len(found) > 0 {
 			continue

@@ -179,6 +179,8 @@ func (s *Spec) check() error {
 		return fmt.Errorf("a job is at most %d KiB, and its name %d bytes", maxJobBytes>>10, maxNameBytes)
 	case p.Kind != chore && strings.TrimSpace(needed[1]) == "":
 		return fmt.Errorf("a payload of the kind %s needs its %s", p.Kind, needed[0])
+	case p.Args != nil && p.Kind != Tool, p.Input != nil && p.Kind != SOP, p.Model != "" && p.Kind != AgentTurn:
+		return errors.New("args goes only with a tool, input with an SOP, and model with a message")
 	case s.Trigger != nil:
 		return errors.New("a job cannot have a trigger; run an SOP, whose steps have conditions")
 	case p.ToolsAllow != nil && !slices.Contains(p.ToolsAllow, "*"):

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/queue"
 	"github.com/chela-gateway/chela/internal/schema"
 	"github.com/chela-gateway/chela/internal/sop"
@@ -56,10 +55,16 @@ func (r *Runner) LoadSOP(name string, input config.Tree, caller plugin.Caller) (
 	return Work{SOP: sop.Normal(name), Procedure: procedure, Input: encoded, Caller: caller}, err
 }
 
-// Check refuses work whose agent or tools are not there for its caller.
+// Check refuses work whose agent or tools are not there for its caller, or whose input or arguments cannot be meant.
 func (r *Runner) Check(ctx context.Context, work Work) error {
+	var input config.Tree
+	_ = json.Unmarshal(work.Input, &input) // There may be none.
+	if err := work.Procedure.CheckNames(input); err != nil {
+		return Refusal{err}
+	}
+	calls := work.Procedure.Calls()
 	caller, err := r.locate(work.Caller, "check")
-	if err != nil || len(work.Procedure.Tools()) == 0 {
+	if err != nil || len(calls) == 0 {
 		return err
 	}
 	offers := r.Host.Offers(ctx, caller)
@@ -67,14 +72,16 @@ func (r *Runner) Check(ctx context.Context, work Work) error {
 	for _, offer := range offers {
 		names = append(names, offer.Name)
 	}
-	for _, tool := range work.Procedure.Tools() {
-		at := slices.IndexFunc(offers, func(offer host.Offer) bool { return offer.Name == tool })
-		if at < 0 {
-			return Refuse("there is no tool %.100q%s; `chela tools list` shows those that there are", tool, text.Suggest(tool, names))
-		} else if !offers[at].Offered {
-			return Refuse("the tool %s cannot be used: %s; %s", tool, offers[at].Reason, offers[at].Fix)
-		} else if work.Verbatim {
-			return checkArguments(offers[at].ToolSpec, work.Procedure.Steps[0].Args)
+	for _, call := range calls {
+		switch at := slices.Index(names, call.Tool); {
+		case at < 0:
+			return Refuse("there is no tool %.100q%s; `chela tools list` shows those that there are", call.Tool, text.Suggest(call.Tool, names))
+		case !offers[at].Offered:
+			return Refuse("the tool %s cannot be used: %s; %s", call.Tool, offers[at].Reason, offers[at].Fix)
+		case work.Verbatim || call.FixedArgs():
+			if err := checkArguments(offers[at].ToolSpec, call.Args); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -69,7 +69,7 @@ func (f Folder) Load(name string) (Procedure, error) {
 
 // ReadFile reads an SOP wherever it is.
 func ReadFile(path string) (Procedure, error) {
-	tree, err := config.ReadFile(path)
+	tree, err := config.ReadTemplate(path)
 	if err != nil {
 		return Procedure{}, err
 	}

@@ -162,14 +162,26 @@ func (a Action) validate(known names) error {
 	return cmp.Or(err, a.checkCommand())
 }
 
-// Tools lists the tools that its steps and rollbacks call.
-func (p Procedure) Tools() (tools []string) {
+// Calls lists those of its steps and rollbacks that call a tool.
+func (p Procedure) Calls() (calls []Action) {
 	for _, step := range p.Steps {
-		if tools = append(tools, step.Tool); step.Rollback != nil {
-			tools = append(tools, step.Rollback.Tool)
+		if calls = append(calls, step.Action); step.Rollback != nil {
+			calls = append(calls, *step.Rollback)
 		}
 	}
-	return slices.DeleteFunc(tools, func(name string) bool { return name == "" })
+	return slices.DeleteFunc(calls, func(action Action) bool { return action.Tool == "" })
+}
+
+// CheckNames refuses an input that it does not list: if that is mistyped, a default would be used in its place.
+// One that lists none takes its input whole.
+func (p Procedure) CheckNames(input config.Tree) error {
+	listed := slices.Sorted(maps.Keys(p.Inputs))
+	for _, name := range slices.Sorted(maps.Keys(input)) {
+		if len(listed) > 0 && !slices.Contains(listed, name) {
+			return fmt.Errorf("the SOP has no input %.80q%s; its inputs are %s", name, text.Suggest(name, listed), strings.Join(listed, ", "))
+		}
+	}
+	return nil
 }
 
 // Complete adds the defaults to an input, and refuses one that lacks what is needed.

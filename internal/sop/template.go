@@ -139,6 +139,9 @@ func (a Action) fill(lookup Lookup) (Action, error) {
 	return a, f.err
 }
 
+// FixedArgs reports whether a tool's arguments are known before the run.
+func (a Action) FixedArgs() bool { return !reference().MatchString(asText(a.Args)) }
+
 func (a Action) command() (command string, isCommand bool) {
 	command, isText := a.Args["command"].(string)
 	return command, isText && a.Tool == "exec"

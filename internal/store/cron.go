@@ -33,13 +33,13 @@ func (t *Tx) DeleteCronJob(id string) error {
 	return t.c.exec(`DELETE FROM cron_jobs WHERE id = $1`, id)
 }
 
-// CronJobsCalled finds the job with an id or, failing that, the first few with such a name.
-func CronJobsCalled[Job any](db Reader, idOrName string) ([]Job, error) {
-	jobs, err := documents[Job](db, `SELECT body FROM cron_jobs WHERE id = $1`, idOrName)
+// CronJobsCalled finds a maker's job with an id or, failing that, the first two with such a name. The maker "" is anyone.
+func CronJobsCalled[Job any](db Reader, maker, idOrName string) ([]Job, error) {
+	jobs, err := documents[Job](db, `SELECT body FROM cron_jobs WHERE id = $1 AND $2 IN ('', maker)`, idOrName, maker)
 	if len(jobs) > 0 || err != nil {
 		return jobs, err
 	}
-	return documents[Job](db, `SELECT body FROM cron_jobs WHERE name = $1 ORDER BY id LIMIT 5`, strings.ToLower(idOrName))
+	return documents[Job](db, `SELECT body FROM cron_jobs WHERE name = $1 AND $2 IN ('', maker) ORDER BY id LIMIT 2`, strings.ToLower(idOrName), maker)
 }
 
 // DueCronJobs lists the jobs whose time has come, the latest last.
