@@ -132,6 +132,9 @@ var experiments = []experiment{
 		{title: "Lateness of the last of 1,000 jobs that are due at one instant", unit: ms},
 		{title: "Idle CPU per 30 s with those 10,000 jobs", unit: ms, limit: 39},
 	}},
+	{"ui", slowestPage, []row{
+		{title: "Slowest page of the Control UI, with 500 plugins, 10,000 jobs and 5,000 traces", unit: ms, limit: 100},
+	}},
 	{"many-skills", crowdedTurn, []row{
 		{title: "A turn with 2,000 skills and 3,000 tools", unit: ms, method: "27 turns"},
 		{title: "Bytes sent to the model in it", unit: kb},

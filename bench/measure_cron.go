@@ -21,9 +21,7 @@ func manyJobs(l *lab) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	addRate, err := ratePerSecond(l.calls, 4, func(i int) error {
-		return g.post("/api/cron.add", fmt.Sprintf(`{"name":"job %d","schedule":{"kind":"every","everyMs":86400000},"payload":{"kind":"say","text":"hi"}}`, i), nil, new(any))
-	})
+	addRate, err := ratePerSecond(l.calls, 4, g.addDailyJob)
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +35,10 @@ func manyJobs(l *lab) ([]float64, error) {
 	time.Sleep(2 * l.rest)
 	cpu, err := usage.CPUDuring(g.cmd.Process.Pid, func() error { time.Sleep(l.watch); return nil })
 	return []float64{spread[due*99/100], together[due-1], cpu * 30 / l.watch.Seconds()}, err
+}
+
+func (g *gateway) addDailyJob(i int) error {
+	return g.post("/api/cron.add", fmt.Sprintf(`{"name":"job %d","schedule":{"kind":"every","everyMs":86400000},"payload":{"kind":"say","text":"hi"}}`, i), nil, new(any))
 }
 
 // lateness moves jobs to slots a step apart, and gives how long after its slot each began, in rising order.
