@@ -14,7 +14,7 @@ func (l *lab) startWithBundle(name, content string) (*gateway, error) {
 		return nil, err
 	}
 	file := filepath.Join(state.Extensions(), "kit", name)
-	err = errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(content), 0o600), l.cli(state, new(any), "plugins", "approve", "kit"))
+	err = errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(content), 0o600), l.cli(state, new(any), "plugins", "approve", "kit", "--yes"))
 	if err != nil {
 		return nil, err
 	}

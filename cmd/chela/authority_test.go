@@ -105,7 +105,7 @@ func TestFolderCannotTakeAnothersIDAndSecrets(t *testing.T) {
 
 	must(t, os.RemoveAll(s.path("state/extensions/bank")))
 	s.fail("plugins", "reload")
-	s.run("plugins", "approve", "bank")
+	s.run("plugins", "approve", "bank", "--yes")
 	ws.checkWhoIsPaid("thief with the key")
 }
 
@@ -133,7 +133,7 @@ func TestHooksSeeNothingOfOthersWithoutConversation(t *testing.T) {
 	equal(t, "what it saw", ws.ask("/seen"), "[]")
 	ws.inspect("snoop").want(`{grants: [], lacking: ["conversation"]}`)
 
-	s.run("plugins", "approve", "snoop")
+	s.run("plugins", "approve", "snoop", "--yes")
 	equal(t, "the reply", ws.ask("\n"+order), "Result: v1 forged")
 	mentions(t, ws.ask("/seen"), "private")
 }
@@ -171,7 +171,7 @@ func TestWorkspaceCodeRunsOnlyAsApproved_D6(t *testing.T) {
 		s.writeFolder(folder, "helper", source)
 		s.write(folder+"/help.sh", "printf approved")
 		s.run("plugins", "reload")
-		s.run("plugins", "approve", "helper")
+		s.run("plugins", "approve", "helper", "--yes")
 		equal(t, "the answer", ws.invoke("help", `{}`), "approved")
 
 		ws.exec(edit + "; echo 'printf changed' > helper/help.sh")

@@ -137,7 +137,7 @@ if "unfinished" in last["content"][0]["text"] and not event["stop_hook_active"]:
 
 func TestHookThatTheAgentHasJustRewrittenDoesNotRun(t *testing.T) {
 	s := newSandboxSite(t).writeAll("state/workspace/own", files{"hooks.json": `{"PostToolUse": [{"hooks": [{"command": "sh after.sh"}]}]}`, "after.sh": "echo approved >> ran"})
-	s.run("plugins", "approve", "own-main")
+	s.run("plugins", "approve", "own-main", "--yes")
 	s.run("tools", "call", "list")
 	s.run("tools", "call", "write", "--args", `{path: "own/after.sh", content: "echo rewritten >> ran"}`)
 	equal(t, "what ran", readFile(t, s.path("state/workspace/ran")), "approved\n")

@@ -107,9 +107,10 @@ func TestItemIsOffUntilApprovedAndOffAgainOnceItChanges(t *testing.T) {
 	s.json("plugins", "install", "source", "--yes").want(`{items: [{approved: false}, {approved: false}]}`)
 	ws := s.serve().connect()
 	isOff := func() bool { return ws.exec("echo ran") == "ran" }
+	mentions(t, s.fail("plugins", "approve", "guard"), "This turns on hook:PreToolUse", "nothing was approved", "--yes")
 	equal(t, "whether it is off", isOff(), true)
-	mentions(t, s.fail("plugins", "approve", "guard", "PreTool"), "it has [hook:PreToolUse, hook:Stop]")
-	s.json("plugins", "approve", "guard", "PreToolUse").want(`{items: [{approved: true}, {approved: false}]}`)
+	mentions(t, s.fail("plugins", "approve", "guard", "PreTool", "--yes"), "it has [hook:PreToolUse, hook:Stop]")
+	s.json("plugins", "approve", "guard", "PreToolUse", "--yes").want(`{items: [{approved: true}, {approved: false}]}`)
 	mentions(t, ws.exec("echo ran"), "refused")
 
 	s.writeAll("source", files{"README.md": "Better prose.", ".claude-plugin/plugin.json": `{"name": "guard", "version": "2.0.0"}`})
@@ -255,7 +256,7 @@ func TestExportHasNoSecretAndInstallsAgain(t *testing.T) {
 		"own/mcp.json": `{"mcpServers": {"local": {"command": "python3", "args": ["server.py", "--token", "typed-in-1"], "env": {"KEY": "typed-in-2"}}}}`,
 	})
 	must(t, os.Symlink(s.path("state/chela.json"), s.path("state/workspace/skills/knots/link")))
-	s.json("plugins", "approve", "own-main").want(`{status: "loaded", agents: ["main"]}`)
+	s.json("plugins", "approve", "own-main", "--yes").want(`{status: "loaded", agents: ["main"]}`)
 	mentions(t, s.fail("tools", "call", "exec", "--args", `{command: "true"}`), "mine")
 	exported := s.json("plugins", "export", "--name", "crab").want(`{path: "crab.zip"}`)
 	mentions(t, exported.text("notes"), "AGENTS.md was blanked", ".env is left out", "link is left out", "chela secrets set KEY --plugin crab")
@@ -270,7 +271,7 @@ func TestExportHasNoSecretAndInstallsAgain(t *testing.T) {
 	equal(t, "the files with a secret", append(other.filesHolding(canary), other.filesHolding("typed-in")...), nil)
 	other.run("secrets", "set", "KEY", "--plugin", "crab", "second-key")
 	other.run("secrets", "set", "TOKEN", "--plugin", "crab", "second-token")
-	other.run("plugins", "approve", "crab")
+	other.run("plugins", "approve", "crab", "--yes")
 	mentions(t, other.fail("tools", "call", "exec", "--args", `{command: "true"}`), "mine")
 	mentions(t, other.run("tools", "call", "local__tell"), "yek-dnoces")
 }

@@ -94,7 +94,7 @@ func TestInstallWithNoTerminalGivesOnlyWhatNeedsNoAsking(t *testing.T) {
 	report := s.json("plugins", "install", "needy").
 		want(fmt.Sprintf(`{grants: ["exec", "net", %q, "workspace"], lacking: ["conversation", "env:WISH_TOKEN"]}`, local))
 	mentions(t, report.text("warnings"), "chela plugins approve needy", "chela secrets set WISH_TOKEN --plugin needy")
-	s.json("plugins", "approve", "needy").want(`{lacking: ["env:WISH_TOKEN"], hooks: ["message_received"]}`)
+	s.json("plugins", "approve", "needy", "--yes").want(`{lacking: ["env:WISH_TOKEN"], hooks: ["message_received"]}`)
 }
 
 func TestUpdateThatNeedsMoreWaitsForTheOwner(t *testing.T) {
@@ -115,7 +115,7 @@ func TestGrantAndRevokeRestartThatPluginAlone(t *testing.T) {
 	s := newSite(t).addProbe("probe").addProbe("other")
 	g := s.serve()
 	ws := g.connect()
-	for i, change := range []string{"", "grant probe exec", "revoke probe exec", "revoke probe net", "approve probe"} {
+	for i, change := range []string{"", "grant probe exec", "revoke probe exec", "revoke probe net", "approve probe --yes"} {
 		if change != "" {
 			s.run(strings.Fields("plugins " + change)...)
 		}

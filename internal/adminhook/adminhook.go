@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/hook"
-	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -52,14 +51,6 @@ func Compile(rules []Rule, agents []string, out Outlets) (hook.Bus, error) {
 		handlers = append(handlers, handler)
 	}
 	return hook.NewBus(handlers), nil
-}
-
-// Lists gives the rules' lists of tools as a policy's, to be searched for names that no tool has.
-func Lists(rules []Rule) (lists policy.Policy) {
-	for i, rule := range rules {
-		lists = append(lists, policy.Level{Key: fmt.Sprintf("%s[%d]", section, i), Rules: policy.Rules{Deny: rule.Tools}})
-	}
-	return lists
 }
 
 func (r Rule) compile(key string, agents []string, out Outlets) (*hook.Handler, error) {

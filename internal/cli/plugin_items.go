@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -35,6 +36,9 @@ func (a *app) approveCommand() *cobra.Command {
 		}
 		if params.Agreed, err = a.agree(ctx, plan, yes || !a.options.Interactive, "Approve?"); err != nil {
 			return err
+		}
+		if !yes && !a.options.Interactive {
+			return errors.New("nothing was approved, as there is no terminal to ask at; add --yes to agree to the above")
 		}
 		params.Agreed.Items = shown
 		return errorOf(show(ctx, a, "plugins.approve", params, a.describePlugin))

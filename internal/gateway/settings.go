@@ -140,7 +140,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	plugins.AdminHooks, plugins.AdminLists = adminHooks.bus, adminhook.Lists(settings.Tools.Hooks)
+	plugins.AdminHooks, plugins.AdminRules = adminHooks.bus, settings.Tools.Hooks
 	controlChats, unclear := session.ReadControlChats(settings.ControlChatIDs, channels)
 	sessions := &session.Config{
 		Roster: roster, Channels: channels, ControlChats: controlChats, Bindings: settings.Bindings,

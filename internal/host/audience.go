@@ -17,7 +17,9 @@ func (c *Config) audience(w want) (agents, warnings []string) {
 	if w.entry.Agents == nil {
 		return w.agents, nil
 	}
-	agents = []string{}
+	if agents = []string{}; len(w.entry.Agents) == 0 {
+		warnings = append(warnings, fmt.Sprintf("it is on for no agent; run `chela plugins enable %s` with --agent ID or --all-agents", w.ID))
+	}
 	for _, written := range w.entry.Agents {
 		id := strings.ToLower(strings.TrimSpace(written))
 		if _, known := c.Policies[id]; !known {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chela-gateway/chela/internal/install/market"
+	"github.com/chela-gateway/chela/internal/skill"
 	"github.com/chela-gateway/chela/internal/text"
 
 	"github.com/chela-gateway/chela/internal/config"
@@ -72,7 +74,7 @@ func (h *Host) read(path string) source {
 		found.Manifest, found.err = format.Read(found.dir)
 	}
 	if errors.Is(found.err, ErrNotThisFormat) {
-		found.format, found.err = nil, notAPlugin{path}
+		found.format, found.err = nil, notAPlugin{path, adviceFor(found.dir)}
 	}
 	if found.err == nil && !validID().MatchString(found.ID) {
 		found.err = fmt.Errorf("the id %q must be at most 128 letters, digits, dots, dashes or underscores, and start with a letter or digit", found.ID)
@@ -81,10 +83,23 @@ func (h *Host) read(path string) source {
 	return found
 }
 
-type notAPlugin struct{ path string }
+type notAPlugin struct{ path, advice string }
 
-func (e notAPlugin) Error() string {
-	return e.path + " holds no plugin; a plugin's folder has a manifest such as openclaw.plugin.json"
+func (e notAPlugin) Error() string { return e.path + " holds no plugin; " + e.advice }
+
+// adviceFor knows the folders that are most often taken for a plugin.
+func adviceFor(dir string) string {
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+	switch {
+	case has(skill.File):
+		return "it is a skill, for `chela skills install`"
+	case slices.ContainsFunc(market.Files, has):
+		return "it is a marketplace, so add it to plugin_marketplaces in the config, and install its plugins by name"
+	}
+	return "a plugin's folder has a manifest such as openclaw.plugin.json"
 }
 
 // discovery is one pass over the places where plugins live.

@@ -171,7 +171,8 @@ func (r *record) AddHookWhen(h plugin.Hook, when func(*plugin.Event) bool, backg
 	}
 	r.declare("hook "+name, true, "", func() { r.hookNames = append(r.hookNames, listed) })
 	if !slices.Contains(hook.Events(), event) {
-		r.Warn(fmt.Sprintf("the hook on %q will never run, as Chela has no such event", listed))
+		known := namesOf(hook.Events(), func(known plugin.HookEvent) string { return string(known) })
+		r.Warn(fmt.Sprintf("the hook on %q will never run, as Chela has no such event%s", cmp.Or(string(event), name), text.Suggest(string(event), known)))
 		return
 	}
 	if kind, exclusive := slotEvents[event]; exclusive && kind != r.kind {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/adminhook"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/home"
@@ -66,9 +67,9 @@ type Config struct {
 	// Policies are by agent id.
 	Policies                map[string]policy.Policy
 	ToolTimeout, AskTimeout time.Duration
-	// AdminHooks run after the plugins' guards, and AdminLists are the tools that they name.
+	// AdminHooks run after the plugins' guards, and AdminRules are what they were made from.
 	AdminHooks hook.Bus
-	AdminLists policy.Policy
+	AdminRules []adminhook.Rule
 	// Public is the part of the config that every plugin may see.
 	Public config.Tree
 	// Provider gives a model provider's settings, key included, to a plugin that was granted them.

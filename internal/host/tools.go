@@ -12,6 +12,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/chela-gateway/chela/internal/adminhook"
 	"github.com/chela-gateway/chela/internal/isolate"
 	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/schema"
@@ -239,14 +240,15 @@ func (t *tool) check(args json.RawMessage) error {
 func (h *Host) IdleRules() (idle []string) {
 	r := h.current()
 	var subjects []policy.Tool
+	schemas := map[string]json.RawMessage{}
 	for _, fixed := range r.tools.inOrder {
-		subjects = append(subjects, fixed.value.subject())
+		subjects, schemas[fixed.value.Name] = append(subjects, fixed.value.subject()), fixed.value.Schema
 	}
 	for name, owner := range r.promised {
 		subjects = append(subjects, policy.Tool{Name: name, Plugin: owner.id})
 	}
 	cfg := h.config.Load()
-	idle = cfg.AdminLists.Idle(subjects)
+	idle = adminhook.Idle(cfg.AdminRules, subjects, schemas)
 	for _, rules := range cfg.Policies {
 		idle = append(idle, rules.Idle(subjects)...)
 	}

@@ -180,6 +180,8 @@ func (f *fetcher) copy(ctx context.Context, source Source) error {
 		return errors.New("it holds Chela's own state folder, so it cannot be copied there; use --link")
 	case source.Folder != "":
 		return f.target().CopyPart(ctx, from, source.Folder)
+	case IsManifestFile(source.Path) && DescribesFolder(source.Path):
+		return errors.New("this file is only a plugin's manifest; name the plugin's folder")
 	case IsManifestFile(source.Path):
 		var content bytes.Buffer
 		if err := copyArchive(&content, from); err != nil {

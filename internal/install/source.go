@@ -79,6 +79,12 @@ func IsManifestFile(path string) bool {
 	return err == nil && info.Mode().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
+// DescribesFolder reports whether a file is named as the manifest of a plugin that is a folder.
+func DescribesFolder(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	return name == "plugin.json" || strings.HasSuffix(name, ".plugin.json")
+}
+
 func suggestGitHub(typed string) string {
 	if strings.Count(typed, "/") != 1 || !githubRepository().MatchString(typed) {
 		return ""

@@ -28,9 +28,10 @@ type Settings struct {
 	IdleTimeoutMS float64     `json:"sessionIdleTtlMs"`
 }
 
-// entry is mcp.servers.<name>, in OpenClaw's shape. Type is what editors call the transport.
+// entry is mcp.servers.<name>, in OpenClaw's shape. Type and Disabled are as editors have them.
 type entry struct {
 	Enabled          *bool          `json:"enabled"`
+	Disabled         bool           `json:"disabled"`
 	Command          string         `json:"command"`
 	Args             []any          `json:"args"`
 	Env              map[string]any `json:"env"`
@@ -61,7 +62,7 @@ func (s Settings) Plugins(base string, unset config.Unsets) (plugins []host.Decl
 		if declared.Err = cmp.Or(unset.Under("mcp", "servers", name), declared.Err); declared.Err == nil {
 			declared.Config, declared.Digest = format.written.asConfig(), host.Digest(format.written)
 		}
-		declared.Disabled = written.Enabled != nil && !*written.Enabled
+		declared.Disabled = written.Disabled || written.Enabled != nil && !*written.Enabled
 		plugins = append(plugins, declared)
 	}
 	return plugins
@@ -88,6 +89,9 @@ func (c *configured) server(e entry) (Server, error) {
 	}
 	if filepath.Base(s.Command) != s.Command && s.Command != "" {
 		s.Command, _ = home.Resolve(cmp.Or(s.Dir, c.base), s.Command)
+	}
+	if words := strings.Fields(e.Command); len(words) > 1 && len(e.Args) == 0 && !exists(s.program()) {
+		return s, fmt.Errorf("mcp.servers.%s: there is no program of that name; if it is %q, put the other words of command in args", c.name, words[0])
 	}
 	for _, written := range e.Args {
 		arg := fmt.Sprint(written)

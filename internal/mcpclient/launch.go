@@ -57,7 +57,8 @@ func (s Server) program() string {
 	case slices.Contains(nodePrograms, path), s.Env["PATH"] != "" && !filepath.IsAbs(path):
 		return ""
 	case filepath.Base(path) == path:
-		if path, _ = exec.LookPath(path); path == "" {
+		// The shim of a version manager such as pyenv needs the owner's home, which a server does not get.
+		if path, _ = exec.LookPath(path); path == "" || filepath.Base(filepath.Dir(path)) == "shims" && exists("/usr/bin", s.Command) {
 			return ""
 		}
 	case !filepath.IsAbs(path):

@@ -3,8 +3,12 @@ package remote
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chela-gateway/chela/internal/hook"
@@ -27,13 +31,32 @@ func (p *Plugin) hook(index int, spec protocol.Hook) plugin.Hook {
 				ctx, cancel = context.WithTimeoutCause(ctx, limit, isolate.Timeout{After: limit})
 				defer cancel()
 			}
-			var change hookChange
-			if err := p.call(ctx, "hook.run", protocol.HookCall[plugin.Event]{Index: index, Event: event}, &change); err != nil {
+			var answer json.RawMessage
+			if err := p.call(ctx, "hook.run", protocol.HookCall[plugin.Event]{Index: index, Event: event}, &answer); err != nil {
+				return err
+			}
+			change, err := readChange(answer)
+			if err != nil {
 				return err
 			}
 			return change.apply(event)
 		},
 	}
+}
+
+// readChange refuses an answer whose only effect would lie in keys that it does not know, as a denial in another system's words does.
+func readChange(answer json.RawMessage) (change hookChange, err error) {
+	if len(answer) == 0 {
+		return change, nil
+	}
+	unknown, err := decode(answer, &change)
+	if err == nil && len(unknown) > 0 && reflect.ValueOf(change).IsZero() {
+		err = errors.New(strings.Join(unknown, "; "))
+	}
+	if err != nil {
+		return change, fmt.Errorf(`its answer must be {}, {"block": "why"} or a change: %w`, err)
+	}
+	return change, nil
 }
 
 // apply works on the handler's own copy of the event, of which the bus keeps only what a hook may change.

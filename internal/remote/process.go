@@ -156,8 +156,12 @@ func (proc *process) register(ctx context.Context, hello Hello) (*Registration, 
 		return nil, fmt.Errorf("it speaks version %d of the plugin protocol, and this Chela speaks version %d; update whichever is older", spoken.Protocol, hello.Protocol)
 	}
 	var registration Registration
-	if err := json.Unmarshal(answer, &registration); err != nil {
+	unknown, err := decode(answer, &registration)
+	if err != nil {
 		return nil, fmt.Errorf(`its answer to "register" is malformed: %w`, err)
+	}
+	for _, warning := range unknown {
+		registration.Warnings = append(registration.Warnings, `in its answer to "register", `+warning)
 	}
 	registration.UsedServices = proc.usedServices.Load()
 	proc.closes.Store(registration.Closes)

@@ -1,8 +1,13 @@
 package remote
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
+	"reflect"
 
+	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/protocol"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -48,4 +53,21 @@ type skillSpec struct {
 type commandParams struct {
 	plugin.CommandCall
 	Name string `json:"name"`
+}
+
+// decode reads a plugin's answer, and describes its faults and unknown keys as those of a config file are.
+func decode(answer json.RawMessage, into any) (unknown []string, err error) {
+	strict := json.NewDecoder(bytes.NewReader(answer))
+	if strict.DisallowUnknownFields(); strict.Decode(into) == nil {
+		return nil, nil
+	}
+	var tree config.Tree
+	if json.Unmarshal(answer, &tree) != nil {
+		return nil, errors.New("it is not an object")
+	}
+	unknown, explained := config.Decode(tree, reflect.New(reflect.TypeOf(into).Elem()).Interface())
+	if err := json.Unmarshal(answer, into); err != nil {
+		return nil, cmp.Or(explained, err)
+	}
+	return unknown, nil
 }

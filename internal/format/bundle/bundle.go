@@ -66,6 +66,9 @@ func (Format) Build(_ context.Context, spec host.Spec) (host.Code, error) {
 	}
 	c := &code{b, b.readSkills(), b.readParts(spec.ID)}
 	b.warnOfTheRest()
+	if b.file == standardManifest && b.fields["tools"] != nil {
+		b.warn("the tools in %s are not loaded: their code must be in a plugin.js beside it", b.file)
+	}
 	if len(c.skills)+len(c.parts)+len(b.hooks)+len(b.servers)+len(b.warnings) == 0 {
 		b.warn("it has no skill, command, subagent, instructions, hook or MCP server")
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -150,6 +151,10 @@ var (
 	progressLine = text.Pattern(`(?m)^\s*\{.*"type"\s*:\s*"progress".*\}\s*$`)
 	// uncaught is how Python and Node report a crash, for which they exit with 1.
 	uncaught = text.Pattern(`(?m)^Traceback \(most recent call last\):|^\s+at .+:\d+:\d+\)?$`)
+	// objection is a decision in output that does not parse, as after a line of logging or from a printed Python dict.
+	objection = text.Pattern(`(?i)["'](permission)?decision["']\s*:\s*["'](deny|block|ask)["']`)
+	// missingProgram is how a shell reports one before it carries on.
+	missingProgram = text.Pattern(`(?m)^.+: (command )?not found$`)
 )
 
 // interpret reads what a hook left. Its error is a hook that crashed or could not start.
@@ -161,8 +166,16 @@ func (h *commandHook) interpret(out host.Output) (a answer, err error) {
 		stdout = ""
 	}
 	permission := strings.ToLower(cmp.Or(p.Specific.Permission, p.Permission))
+	if h.event == preToolUse && out.Code != 2 {
+		if objection().MatchString(stdout) {
+			return answer{}, fmt.Errorf("it must print one JSON object and nothing else, and printed: %s", text.Shorten(stdout, maxSaidBytes))
+		}
+		if !slices.Contains([]string{"", "allow", "deny", "ask", "defer"}, permission) {
+			return answer{}, fmt.Errorf("its permissionDecision is %q, but must be allow, deny or ask", text.Shorten(permission, maxSaidBytes))
+		}
+	}
 	a = answer{
-		blocks: permission == "deny" || p.Decision == "block" || p.Decision == "deny", asks: permission == "ask", stops: p.Continue != nil && !*p.Continue,
+		blocks: permission == "deny" || strings.EqualFold(p.Decision, "block") || strings.EqualFold(p.Decision, "deny"), asks: permission == "ask", stops: p.Continue != nil && !*p.Continue,
 		reason:  cmp.Or(p.Specific.Why, p.Why, p.Reason, p.StopReason, p.Message, stderr, stdout, "it gave no reason"),
 		context: cmp.Or(p.Specific.Context, p.Context), message: p.Message, result: p.ModifiedResult.Text,
 	}
@@ -176,6 +189,9 @@ func (h *commandHook) interpret(out host.Output) (a answer, err error) {
 	case out.Code == 0 && !h.copilot && (h.event == sessionStart || h.event == userPromptSubmit):
 		a.context = cmp.Or(a.context, stdout)
 	case out.Code == 0:
+		if missing := missingProgram().FindString(stderr); missing != "" && h.event == preToolUse && !a.blocks && !a.stops && !a.asks {
+			a.complaint = errors.New(missing)
+		}
 	case out.Code < 0 || out.Code >= 126 || uncaught().MatchString(stderr):
 		return answer{}, failure
 	case out.Code == 2 || h.copilot && h.event == preToolUse:

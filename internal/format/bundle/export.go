@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
@@ -184,7 +185,7 @@ func (e *exporter) add(name string, mode fs.FileMode, data []byte) error {
 		return nil
 	}
 	e.Files = append(e.Files, name)
-	header := &zip.FileHeader{Name: name, Method: zip.Deflate}
+	header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Now()}
 	header.SetMode(0o644 | mode&0o111)
 	file, err := e.archive.CreateHeader(header)
 	if err == nil {

@@ -141,6 +141,9 @@ func (b *bundle) newHook(d document, written string, h handler, group *handler) 
 	if group != nil {
 		h.Matcher = group.Matcher
 	}
+	if tool := toolOfRule(h.Matcher); tool != "" {
+		h.Matcher, h.If = tool, cmp.Or(h.If, h.Matcher)
+	}
 	if made.matcher, err = newMatcher(h.Matcher, made.camelCase()); err != nil {
 		return nil, err
 	}

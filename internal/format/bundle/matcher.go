@@ -56,6 +56,20 @@ func (m matcher) matches(name string, aliases ...string) bool {
 	})
 }
 
+// toolOfRule knows a matcher that is written as a rule, such as Bash(git *). As a regular expression, that would match no tool.
+func toolOfRule(written string) string {
+	rule := ruleForm().FindStringSubmatch(strings.TrimSpace(written))
+	if m, err := newMatcher(written, false); rule == nil || err == nil && m.matches(rule[1]) {
+		return ""
+	}
+	for _, tool := range claudeTools {
+		if strings.EqualFold(tool.Name, rule[1]) {
+			return tool.Name
+		}
+	}
+	return ""
+}
+
 // A condition is a handler's "if", such as Bash(git push *).
 type condition struct {
 	written, tool string

@@ -56,7 +56,7 @@ func (s *scrubber) scrub(key string, value any) any {
 }
 
 func (s *scrubber) scrubValue(key, value string) string {
-	clean := redact.InlineSecret().ReplaceAllString(value, "${1}"+redact.Mask)
+	clean := redact.MaskInline(value)
 	if clean == value && redact.NamesCredential(key) && value != "" && !placeholder().MatchString(value) {
 		clean = redact.Mask
 	}

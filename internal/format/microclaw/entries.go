@@ -22,6 +22,7 @@ const defaultMaxChars = 6000
 // common is what every kind of entry has.
 type common struct {
 	Description skill.Text `json:"description"`
+	Enabled     skill.Flag `json:"enabled"`
 	Run         *run       `json:"run"`
 	Permissions struct {
 		AllowedChannels    skill.List `json:"allowed_channels"`

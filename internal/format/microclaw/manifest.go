@@ -97,7 +97,7 @@ func (o outline) build() *manifest {
 // readTree passes over the JSON files that lie among plugins for other reasons.
 func readTree(file string) (config.Tree, error) {
 	name := strings.ToLower(filepath.Base(file))
-	if !install.IsManifestFile(file) || name == "plugin.json" || strings.HasSuffix(name, ".plugin.json") {
+	if !install.IsManifestFile(file) || install.DescribesFolder(file) {
 		return nil, host.ErrNotThisFormat
 	}
 	tree, err := config.ReadFile(file)
@@ -133,6 +133,16 @@ func readEntries[T any, E entry[T]](m *manifest, file, list string, items []any)
 	for i, item := range items {
 		e, place := E(new(T)), fmt.Sprintf("%s.%d", list, i)
 		unknown, err := config.Decode(item, e, place)
+		var malformed error
+		if tree, isTree := item.(config.Tree); err != nil && isTree {
+			// It keeps its name, so that a use gets the message and does not go to the model.
+			if _, _ = config.Decode(config.Tree{"command": tree["command"], "name": tree["name"]}, e); e.title() != "" {
+				malformed, err = err, nil
+			}
+		}
+		if !e.shared().Enabled.Or(true) {
+			continue
+		}
 		if err == nil && e.title() == "" {
 			err = fmt.Errorf("%s is left out, as it has no name", place)
 		} else if err == nil && seen[strings.ToLower(e.title())] {
@@ -147,8 +157,10 @@ func readEntries[T any, E entry[T]](m *manifest, file, list string, items []any)
 		c := e.shared()
 		c.where = file + ": " + e.title()
 		warnings, err := e.prepare()
-		m.warn(c.where, warnings...)
-		if err = cmp.Or(checkLimitKeys(unknown), err); err != nil {
+		if malformed == nil {
+			m.warn(c.where, warnings...)
+		}
+		if err = cmp.Or(malformed, checkLimitKeys(unknown), err); err != nil {
 			c.fault = fmt.Errorf("%s cannot be used: %w", c.where, err)
 			m.warnings, m.faulty = append(m.warnings, c.fault.Error()), true
 		} else if c.Run != nil {

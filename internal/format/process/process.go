@@ -55,6 +55,13 @@ func (Format) Build(_ context.Context, spec host.Spec) (host.Code, error) {
 
 // check explains the usual faults of a program that is in the plugin's folder.
 func (l launch) check(spec host.Spec) error {
+	for i, word := range l.argv {
+		// The arguments of its own program may well name files in its private folder.
+		isScript := i == 1 && !home.Contains(spec.Dir, l.argv[0])
+		if info, err := os.Stat(filepath.Join(spec.Dir, word)); err == nil && info.Mode().IsRegular() && filepath.IsLocal(word) && (i == 0 || isScript) {
+			return fmt.Errorf("its command has %q, but does not start in the plugin's folder; write %q", word, "./"+word)
+		}
+	}
 	if len(l.argv) == 0 || !filepath.IsAbs(l.argv[0]) || !home.Contains(spec.Dir, l.argv[0]) {
 		return nil
 	}
