@@ -47,7 +47,7 @@ func (s *site) layOut(name string, replacements ...string) {
 
 // outcomes gives "status kind name: notes" for each item of an import.
 func outcomes(result doc) (lines string) {
-	for i := range result.pluck("items") {
+	for i := range result.at("items").pluck("name") {
 		item := result.at(fmt.Sprint("items.", i))
 		lines += fmt.Sprintf("%s %s %s: %s\n", item.text("status"), item.text("kind"), item.text("name"), item.text("notes"))
 	}
@@ -68,6 +68,7 @@ func TestImportFromOpenClaw(t *testing.T) {
 	mentions(t, shown, "add --yes", "To bring:", "may use conversation")
 	s.json("plugins", "list").want(`{plugins: []}`)
 	s.json("secrets", "list").want(`{secrets: []}`)
+	equal(t, "the stagings left", len(s.stagings()), 0)
 
 	g := s.serve()
 	result := outcomes(s.json("import", "--yes"))
@@ -76,7 +77,8 @@ func TestImportFromOpenClaw(t *testing.T) {
 		"brought mcp inside: [node", "`chela plugins enable mcp-inside`", "brought channel telegram", "brought plugin note-new", "brought skill cocoa",
 		"without config.cache", "yours are kept of USER.md", "files of keys are not copied: .env", "present setting tools.timeoutSeconds: [yours is kept]",
 		"left model openai-codex:me", "left model vaulted", "left mcp unset: [", "${NOT_SET_ANYWHERE}", "left plugin broken", "left skill sly", "left skill wily",
-		"left job Dreaming", "left job Long ago", "left secret NODE_ENV", "agents.defaults.heartbeat", "voice-call", "canvasHost", "!failed ")
+		"left job Dreaming", "left job Long ago", "left secret NODE_ENV", "agents.defaults.heartbeat", "voice-call", "canvasHost", "!failed ", "!env:TIDE_TOKEN")
+	mentions(t, g.log(), "!could not load")
 
 	equal(t, "the reply", s.run("agent", "-m", "call tide {}"), "Result: Brest 22 17\n")
 	equal(t, "the model", s.model.last().Model, "stock")

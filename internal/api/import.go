@@ -13,6 +13,7 @@ import (
 	"github.com/chela-gateway/chela/internal/cron"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/importer"
+	"github.com/chela-gateway/chela/internal/install"
 	"github.com/chela-gateway/chela/internal/install/npm"
 	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/store"
@@ -46,6 +47,8 @@ type ImportParams struct {
 	Path string       `json:"path,omitempty"`
 	Npm  npm.Settings `json:"npm"`
 	Plan string       `json:"plan,omitempty"`
+	// Declined discards the plan.
+	Declined bool `json:"declined,omitempty"`
 }
 
 // An Import is what an import would do, or has done.
@@ -54,6 +57,8 @@ type Import struct {
 	Path   string       `json:"path"`
 	Plan   string       `json:"plan,omitempty"`
 	Items  []ImportItem `json:"items"`
+
+	stagings []string
 }
 
 // The states of an [ImportItem]. A run turns each new one into one that was brought, or that failed.
@@ -90,6 +95,7 @@ type planner struct {
 	// owned is the owner's config as it stands, and planned what the import will lay under it.
 	owned, planned config.Tree
 	items          []ImportItem
+	stagings       []string
 }
 
 func (p *planner) note(kind, name, status string, notes ...string) {
@@ -129,7 +135,7 @@ func (m *Imports) plan(ctx context.Context, call Call, params ImportParams) (Imp
 	for _, left := range source.Left {
 		p.note(left.Kind, left.Name, ImportLeft, left.Why)
 	}
-	plan := Import{source.System, source.Path, rand.Text(), p.items}
+	plan := Import{source.System, source.Path, rand.Text(), p.items, p.stagings}
 	m.plans.Store(plan.Plan, plan)
 	context.AfterFunc(call.Client.Context, func() { m.plans.Delete(plan.Plan) })
 	return plan, context.Cause(ctx)
@@ -144,6 +150,10 @@ func (m *Imports) run(ctx context.Context, call Call, params ImportParams) (Impo
 		return Import{}, invalid("there is no such plan; call import.plan first, on the same connection")
 	}
 	done := stored.(Import)
+	defer m.discard(done.stagings)
+	if params.Declined {
+		return Import{}, ErrDeclined
+	}
 	done.Plan, done.Items = "", slices.Clone(done.Items)
 	for i := range done.Items {
 		if item := &done.Items[i]; item.bring != nil && ctx.Err() == nil {
@@ -155,6 +165,14 @@ func (m *Imports) run(ctx context.Context, call Call, params ImportParams) (Impo
 	}
 	m.Plugins.Audit("import", "", fmt.Sprintf("%d items from %s", done.Count(ImportBrought), done.Path))
 	return done, context.Cause(ctx)
+}
+
+func (m *Imports) discard(stagings []string) {
+	for _, name := range stagings {
+		if staged, err := install.Reopen(m.Plugins.Home, name); err == nil {
+			staged.Discard()
+		}
+	}
 }
 
 func (p *planner) hasJob(name string) (bool, error) {

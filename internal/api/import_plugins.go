@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/importer"
@@ -22,9 +23,9 @@ func (p *planner) planPlugins(ctx context.Context) {
 	seen := map[string]bool{}
 	for _, found := range p.source.Plugins {
 		id := p.Plugins.Host.Try(ctx, host.Trial{Path: found.Path, Plan: true}).ID
-		if _, err := p.Plugins.Host.Report(id); seen[id] {
+		if own, err := p.Plugins.Host.Report(id); seen[id] {
 			p.note(importer.KindPlugin, id, ImportLeft, found.Path+" is a second plugin with that id")
-		} else if err == nil {
+		} else if err == nil && own.Origin != host.OriginConfig {
 			p.note(importer.KindPlugin, id, ImportPresent)
 		} else if planned, err := p.planPlugin(ctx, found); err != nil {
 			p.note(importer.KindPlugin, id, ImportLeft, err.Error())
@@ -62,6 +63,7 @@ func (p *planner) planPlugin(ctx context.Context, found importer.Plugin) (id str
 	if err != nil {
 		return "", err
 	}
+	p.stagings = append(p.stagings, plan.Staging)
 	report, agreed := plan.Plugin, Askable(plan.Plugin)
 	if id = report.ID; plan.Replaces != nil {
 		p.note(importer.KindPlugin, id, ImportPresent)
@@ -78,14 +80,17 @@ func (p *planner) planPlugin(ctx context.Context, found importer.Plugin) (id str
 		notes = append(notes, "its settings also give it "+listed(paths))
 	}
 	for _, named := range report.Lacking.Without(agreed.Grants) {
-		notes = append(notes, "it also asks for `"+host.GrantCommand(id, named)+"`")
+		kind, variable := named.Split()
+		if _, hasOwn := config.Get(theirs, "env", variable); kind != grant.Env || !hasOwn {
+			notes = append(notes, "it also asks for `"+host.GrantCommand(id, named)+"`")
+		}
 	}
 	if len(report.Items) > 0 {
 		notes = append(notes, "its hooks and servers wait for `chela plugins approve "+id+"`")
 	}
 	off := theirs["enabled"] == false || p.source.Allowed != nil && !slices.Contains(p.source.Allowed, id)
 	if off {
-		entry["enabled"], notes = false, append(notes, "disabled, as it was")
+		notes = append(notes, "disabled, as it was")
 	}
 	p.add(importer.KindPlugin, id, slices.Concat(notes, dropped, plan.Notes), func(ctx context.Context, call Call) ([]string, error) {
 		return p.installWith(ctx, call, id, entry, secrets, InstallParams{Staging: plan.Staging, Agreed: &agreed, stayOff: off})
@@ -93,11 +98,11 @@ func (p *planner) planPlugin(ctx context.Context, found importer.Plugin) (id str
 	return id, nil
 }
 
-// installWith sets the plugin up first, as it may not load without its settings.
+// installWith sets the plugin up first, as it may not load without its settings. It is off until the install.
 func (p *planner) installWith(ctx context.Context, call Call, id string, entry config.Tree, secrets map[vault.Ref]string, params InstallParams) ([]string, error) {
 	own := p.Plugins.Vault.Scope(id)
 	maps.DeleteFunc(secrets, func(ref vault.Ref, _ string) bool { return own[ref.Name] != "" })
-	if err := p.store(config.With(nil, entry, entryPath(id)...), secrets); err != nil {
+	if err := p.store(config.With(nil, config.With(entry, false, "enabled"), entryPath(id)...), secrets); err != nil {
 		return nil, err
 	}
 	installed, err := p.Plugins.install(ctx, call, params)
@@ -176,6 +181,7 @@ func (p *planner) planSkills(ctx context.Context) {
 				p.note(importer.KindSkill, one.Name, ImportLeft, err.Error())
 				continue
 			}
+			p.stagings = append(p.stagings, plan.Staging)
 			p.add(importer.KindSkill, one.Name, plan.Notes, func(ctx context.Context, call Call) ([]string, error) {
 				_, err := p.Skills.install(ctx, call, params)
 				return nil, err

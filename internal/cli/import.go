@@ -23,6 +23,8 @@ func (a *app) importCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// It discards what was staged. Hanging up would too, but this process may not live to see that through.
+		defer call[api.Import](context.WithoutCancel(ctx), a, "import.run", api.ImportParams{Plan: plan.Plan, Declined: true}) //nolint:errcheck // It always fails.
 		if dryRun || plan.Count(api.ImportNew) == 0 {
 			return a.showImport(plan)
 		}
@@ -58,6 +60,7 @@ func (a *app) planImport(ctx context.Context, paths []string) (plan api.Import, 
 	if params.Path, err = home.Resolve(".", paths[0]); err != nil {
 		return plan, err
 	}
+	// Connecting would write there.
 	if home.RealPath(params.Path) == home.RealPath(string(a.options.Home)) {
 		return plan, fmt.Errorf("%s is CHELA_HOME; set that to a folder of Chela's own", params.Path)
 	}
