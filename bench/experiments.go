@@ -113,6 +113,7 @@ var experiments = []experiment{
 		{title: "A call to a OneClaw plugin's tool, through HTTP", unit: ms, method: "2,000 calls"},
 	}},
 	programCalls,
+	authoring,
 	onEngine("embedded", "QuickJS"),
 	onEngine("node", "Node"),
 	{"large-result", largeResult, []row{
