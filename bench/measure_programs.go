@@ -22,7 +22,7 @@ const (
 )
 
 var programCalls = experiment{"programs", callPrograms, []row{
-	{title: "A call to a Go plugin, compiled in", unit: ms},
+	{title: "A call to a Go plugin, compiled in", unit: ms, method: "2,000 calls of each example, through `/tools/invoke`"},
 	{title: "A call to the same plugin as a sandboxed program", unit: ms},
 	{title: "A call to a Python plugin, with its own guard", unit: ms},
 }}

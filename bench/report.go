@@ -14,8 +14,8 @@ import (
 type report struct {
 	ours   *contestant
 	theirs []*contestant
-	// about is OpenClaw's version.
-	about     string
+	// version is OpenClaw's.
+	version   string
 	fullScale bool
 }
 
@@ -25,7 +25,7 @@ func (p report) print(out io.Writer) {
 	if len(p.theirs) == 0 {
 		fmt.Fprintln(out, "OpenClaw was not run, so no ratio is given.")
 	} else {
-		fmt.Fprintf(out, "OpenClaw %s ran in the same run, in two settings, and each row has the better one.\n", p.about)
+		fmt.Fprintf(out, "OpenClaw %s ran in the same run, in two settings, and each row has the better one.\n", p.version)
 	}
 	if !p.fullScale {
 		fmt.Fprintln(out, "This quick run used far smaller sizes than the rows name. Its figures compare with nothing.")

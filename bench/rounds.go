@@ -23,7 +23,7 @@ type contestant struct {
 
 func measure(ctx context.Context, o options, size scale, out, progress io.Writer) error {
 	deadline := time.Now().Add(o.budget)
-	field, about, err := enter(ctx, o, size)
+	field, version, err := enter(ctx, o, size)
 	for _, c := range field {
 		defer c.close()
 	}
@@ -34,15 +34,18 @@ func measure(ctx context.Context, o options, size scale, out, progress io.Writer
 		return runSoak(field[0].lab, o.soak, out, progress)
 	}
 	// Rounds take the contestants in turn, so that a busy minute does not fall on one of them alone.
+	// The rows that are compared come first, should time be short.
 	for round := 1; round <= o.runs; round++ {
-		for _, c := range field {
-			c.runRound(round, deadline, progress)
+		for _, compared := range []bool{true, false} {
+			for _, c := range field {
+				c.runRound(round, compared, deadline, progress)
+			}
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	report{ours: field[0], theirs: field[1:], about: about, fullScale: size == full}.print(out)
+	report{ours: field[0], theirs: field[1:], version: version, fullScale: size == full}.print(out)
 	for _, c := range field {
 		err = errors.Join(err, errors.Join(c.failures...))
 	}
@@ -66,14 +69,14 @@ func enter(ctx context.Context, o options, size scale) (field []*contestant, ver
 	lean.lean = true
 	compared := slices.DeleteFunc(slices.Clone(chosen), func(e experiment) bool { return !e.rows[0].compared() })
 	add("lean", size.forOpenClaw(), lean, compared)
-	add("stock", size.forOpenClaw(), stock, slices.Clone(compared))
+	add("stock", size.forOpenClaw(), stock, compared)
 	return field, version, err
 }
 
 // runRound does nothing if there is no time for it. An experiment that fails is left out from then on, and the rest go on.
-func (c *contestant) runRound(round int, deadline time.Time, progress io.Writer) {
+func (c *contestant) runRound(round int, compared bool, deadline time.Time, progress io.Writer) {
 	due := slices.DeleteFunc(slices.Clone(c.experiments), func(e experiment) bool {
-		return round > 1 && (c.samples[e.rows[0].title] == nil || c.keepsGateway && e.rows[0].once)
+		return e.rows[0].compared() != compared || round > 1 && (c.samples[e.rows[0].title] == nil || c.keepsGateway && e.rows[0].once)
 	})
 	end := time.Now()
 	for _, e := range due {
