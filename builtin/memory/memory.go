@@ -26,7 +26,7 @@ const (
 	maxResults    = 10
 )
 
-var validScope = text.Pattern(`^[\pL\pN_.:-]{1,64}$`)
+var validScope = text.Pattern(`^[\pL\pN_.:-]+$`)
 
 // Plugin is the memory tools, and Memory.md in the owner's prompt.
 type Plugin struct {
@@ -75,7 +75,7 @@ func audienceOf(caller plugin.Caller) string {
 }
 
 func shelfOf(caller plugin.Caller, scope string) (store.Shelf, error) {
-	if scope = strings.ToLower(strings.TrimSpace(scope)); scope != "" && !validScope().MatchString(scope) {
+	if scope = strings.ToLower(strings.TrimSpace(scope)); scope != "" && (len([]rune(scope)) > 64 || !validScope().MatchString(scope)) {
 		return store.Shelf{}, errors.New("a scope is up to 64 letters, digits or _ . : -, as in agent_notes or db_cache")
 	}
 	return store.Shelf{Audience: audienceOf(caller), Scope: scope}, nil

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
@@ -27,7 +28,12 @@ const (
 	maxDepth            = 6
 )
 
-var validName = text.Pattern(`^[\pL\pN_][\pL\pN_.: -]{0,99}$`)
+// A count in the pattern would copy the table of all letters a hundred times, at each start.
+var nameLetters = text.Pattern(`^[\pL\pN_][\pL\pN_.: -]*$`)
+
+func validName(name string) bool {
+	return utf8.RuneCountInString(name) <= 100 && nameLetters().MatchString(name)
+}
 
 // ReadFile reads a text file below a folder, whatever the letter case of its own name. It follows no link out of the folder.
 func ReadFile(dir, name string) (string, error) {
@@ -177,10 +183,10 @@ func (s *search) read(folder string) (found plugin.Skill, err error) {
 		Description: text.Shorten(oneLine(cmp.Or(string(h.Description), firstLine)), maxDescriptionBytes),
 		NoCommand:   !h.UserInvocable.Or(true), CommandOnly: h.DisableModel.Or(false), Arguments: h.Arguments,
 	}
-	if !validName().MatchString(found.Name) {
+	if !validName(found.Name) {
 		found.Name = filepath.Base(filepath.Join(s.root, folder))
 	}
-	if !validName().MatchString(found.Name) {
+	if !validName(found.Name) {
 		return found, fmt.Errorf("%s:1: it needs a name of at most 100 letters, digits, spaces, dots, colons or dashes", name)
 	}
 	if strings.EqualFold(string(h.Dispatch), "tool") {

@@ -73,7 +73,7 @@ func Arrange(items []Item, history []plugin.Message, reserved int) *Box {
 			b.hidden = append(b.hidden, &items[i])
 		}
 	}
-	b.Listed = slices.Concat(b.Listed, b.activateSpec(), b.findSpec())
+	b.Listed = append(append(b.Listed, b.activateSpec()...), b.findSpec()...)
 	return b
 }
 
