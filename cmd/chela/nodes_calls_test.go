@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestResultsCountOnlyFromTheNodeThatWasCalled(t *testing.T) {
+func TestResultsCountOnlyFromTheNodeThatWasCalled_D11(t *testing.T) {
 	g := newSite(t).serve()
 	ws, right, wrong := g.connect(), newDevice("right").join(g), newDevice("wrong").join(g)
 	direct := ws.beginNodeCall("right", "echo", `{n: 1}`, "timeoutMs: 3600000")
@@ -31,7 +31,7 @@ func TestResultsCountOnlyFromTheNodeThatWasCalled(t *testing.T) {
 	wrong.frames(`{event: "node.invoke.request"}`).want(`[]`)
 }
 
-func TestNoCallApprovesItselfOnTheNode(t *testing.T) {
+func TestNoCallApprovesItselfOnTheNode_D11(t *testing.T) {
 	g, d := newSite(t).serve(), newDevice("claw")
 	d.commands = `["system.run", "system.execApprovals.set"]`
 	ws, node := g.connect(), d.join(g)
@@ -42,7 +42,7 @@ func TestNoCallApprovesItselfOnTheNode(t *testing.T) {
 	node.called().want(`{paramsJSON: '{"command":["id"]}'}`)
 }
 
-func TestPolicyHooksAndApprovalsCoverEveryCallToANode(t *testing.T) {
+func TestPolicyHooksAndApprovalsCoverEveryCallToANode_H2_D11(t *testing.T) {
 	s := newSite(t).addPager()
 	s.writePlugin("guard", `export default (api) => api.on("before_tool_call", ({params}) => ({block: params.params?.word === "no", blockReason: "not that"}))`)
 	s.configure(`agents: {entries: {main: {}, intern: {tools: {deny: ["group:nodes"]}}}}, plugins: {entries: {guard: {grants: ["conversation"]}}},
@@ -114,19 +114,19 @@ func TestQueuedWorkOutlivesTheGatewayAndReachesWhoAsked(t *testing.T) {
 }
 
 func TestQueuedResultReachesTheOwnersChatEvenAfterAFailedTry(t *testing.T) {
-	s := newSite(t).addPager()
-	s.configure(`channels: {pager: {allowFrom: ["ann"], ownerIds: ["ann"]}}`)
+	s, c := newSite(t), newTelegram(t)
+	s.configure(c.section(""))
 	s.write("state/workspace/from-nodes", "a file, where the folder should be")
-	g := s.serve()
+	g := s.serveChats("connected")
 	node := newDevice("box").join(g)
-	mentions(t, g.connect().page("ann", `call nodes {"node": "box", "command": "echo", "queue": true}`), "Queued as")
+	mentions(t, c.ask(c.ann, `call nodes {"node": "box", "command": "echo", "queue": true}`), "Queued as")
 	node.answerCall(node.called(), `{path: "/a/note.txt", base64: "aGVsbG8="}`)
 	g.awaitOutput("has not reached its conversation")
-	g.kill()
 	must(t, os.Remove(s.path("state/workspace/from-nodes")))
-	g = s.serve()
-	g.awaitOutput("paged ann from work: echo on box")
-	mentions(t, g.log(), "from-nodes/", `\nhello`)
+	s.run("gateway", "restart")
+	report := c.next()
+	equal(t, "who was told", report.chat, c.ann)
+	mentions(t, report.text, "echo on box", "from-nodes/", "hello")
 }
 
 func TestNotificationsReachNodesNowOrWhenTheyReturn(t *testing.T) {

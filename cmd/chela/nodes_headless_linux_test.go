@@ -35,7 +35,7 @@ func (s *site) awaitFile(name string) (content string) {
 
 func shell(script string) string { return fmt.Sprintf(`{command: ["sh", "-c", %q]}`, script) }
 
-func TestNodeRunsOnlyWhatItsOwnListAllows(t *testing.T) {
+func TestNodeRunsOnlyWhatItsOwnListAllows_D11(t *testing.T) {
 	s := newSite(t)
 	ws, machine := s.serve().connect(), s.otherMachine()
 	machine.writeProgram("elsewhere/echo", "touch "+machine.path("ran"))
@@ -67,7 +67,7 @@ func TestNodeRunsOnlyWhatItsOwnListAllows(t *testing.T) {
 	equal(t, "whether the other echo ran", err == nil, false)
 }
 
-func TestCallersDeadlineIsTheOnlyOneAndStopsTheCommand(t *testing.T) {
+func TestCallersDeadlineIsTheOnlyOneAndStopsTheCommand_N3(t *testing.T) {
 	s := newSite(t)
 	s.configure(`tools: {timeoutSeconds: 0.001}`)
 	g, machine := s.serve(), s.otherMachine()
@@ -91,7 +91,7 @@ func TestCallersDeadlineIsTheOnlyOneAndStopsTheCommand(t *testing.T) {
 	awaitEnd("left")
 }
 
-func TestSilentNodeGoesOfflineAndReturnsWithoutPairing(t *testing.T) {
+func TestSilentNodeGoesOfflineAndReturnsWithoutPairing_N2(t *testing.T) {
 	s := newSite(t)
 	s.configure(`gateway: {nodes: {pingSeconds: 1}}`)
 	ws := s.serve().connect()

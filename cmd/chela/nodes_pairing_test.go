@@ -52,7 +52,7 @@ func TestNodeMustProveItsKey(t *testing.T) {
 	hello.want(failsWith("DEVICE_AUTH_DEVICE_ID_MISMATCH"))
 }
 
-func TestRefusedNodeWaitsUnderOneRequestAndJoinsOnceApproved(t *testing.T) {
+func TestRefusedNodeWaitsUnderOneRequestAndJoinsOnceApproved_N1(t *testing.T) {
 	s := newSite(t)
 	g := s.serve()
 	ws, machine := g.connect(), s.otherMachine()
@@ -83,7 +83,7 @@ func TestRequestsFromOneAddressAreBoundedButACodeStillPairs(t *testing.T) {
 	newDevice("has a code").join(g)
 }
 
-func TestServerAssignsScopesAndRevokingIsForGood(t *testing.T) {
+func TestServerAssignsScopesAndRevokingIsForGood_D4(t *testing.T) {
 	s := newSite(t)
 	g := s.serve()
 	ws, d := g.connect(), newDevice("box")
