@@ -84,7 +84,7 @@ func Later(wait time.Duration) error { return river.JobSnooze(wait) }
 // A Tx is a transaction in which tasks can be added.
 type Tx struct {
 	*store.Tx
-	adder *client
+	added *[]river.InsertManyParams
 }
 
 // Transact commits changes to the store together with the tasks that follow from them.
@@ -93,7 +93,14 @@ func (q *Queue) Transact(work func(Tx) error) error {
 	if err != nil {
 		return err
 	}
-	return q.store.Transact(func(tx *store.Tx) error { return work(Tx{tx, adder}) })
+	return q.store.Transact(func(tx *store.Tx) error {
+		var added []river.InsertManyParams
+		err := work(Tx{tx, &added})
+		if err == nil && len(added) > 0 {
+			_, err = adder.InsertManyTx(context.Background(), tx.SQL(), added) // River's cost is mostly for each call.
+		}
+		return err
+	})
 }
 
 // Add stores a task that is due at a time, or at once if that is zero.
@@ -102,7 +109,7 @@ func (k Kind[Args]) Add(tx Tx, args Args, at time.Time) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.adder.InsertTx(context.Background(), tx.SQL(), task{encoded}, &river.InsertOpts{Queue: k.name, ScheduledAt: at})
+	*tx.added = append(*tx.added, river.InsertManyParams{Args: task{encoded}, InsertOpts: &river.InsertOpts{Queue: k.name, ScheduledAt: at}})
 	tx.AfterCommit(func() {
 		if at.IsZero() && k.queue.onDuty.Load() != nil {
 			k.queue.bell.ring(k.name)
@@ -110,7 +117,7 @@ func (k Kind[Args]) Add(tx Tx, args Args, at time.Time) error {
 			k.queue.alarm.Wake()
 		}
 	})
-	return err
+	return nil
 }
 
 // Empty reports whether no task of this kind is left, as after a restore: a backup holds no tasks.
