@@ -45,7 +45,7 @@ func chatPage(v *visit) templ.Component {
 	}
 	hasEarlier := c.Length > len(c.Messages)
 	if !c.Ended {
-		c.Messages = withAsides(c.Messages, v.tab.asidesOf(c.SessionKey), c.CreatedAt)
+		c.Messages = withAsides(c.Messages, v.server.Table.Redactor.Messages(v.tab.asidesOf(c.SessionKey)), c.CreatedAt)
 	}
 	// A turn that a channel started sends no events.
 	f := v.frame("Chat", "chat", pick(c.Running, 2*time.Second, 0))
@@ -88,7 +88,7 @@ func sendMessage(v *visit) outcome {
 		return outcome{}
 	}
 	if strings.HasPrefix(message, "/") {
-		v.tab.noteCommand(key, v.server.Table.Redactor.Text(message))
+		v.tab.noteCommand(key, message)
 	}
 	params := object{"sessionKey": key, "message": message, "attachments": attachments, "idempotencyKey": rand.Text()}
 	taken := make(chan error, 2)

@@ -21,6 +21,7 @@ import (
 // Past these, a text is shown as it is, since parsing could take long.
 const (
 	maxMarkdownBytes = 128 << 10
+	maxTableCells    = 100_000
 	maxMarkdownLine  = 8 << 10
 )
 
@@ -45,8 +46,12 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 // markdown renders what a model wrote. It makes the browser fetch nothing.
 func markdown(source string) templ.Component {
 	return templ.ComponentFunc(func(ctx context.Context, w io.Writer) error {
-		isLong := func(line string) bool { return len(line) > maxMarkdownLine }
-		if len(source) > maxMarkdownBytes || slices.ContainsFunc(strings.Split(source, "\n"), isLong) {
+		lines := strings.Split(source, "\n")
+		// A table fills each of its rows out to its header's width.
+		isCostly := func(line string) bool {
+			return len(line) > maxMarkdownLine || strings.Count(line, "|")*len(lines) > maxTableCells
+		}
+		if len(source) > maxMarkdownBytes || slices.ContainsFunc(lines, isCostly) {
 			return plain(source).Render(ctx, w)
 		}
 		data := []byte(source)

@@ -8,6 +8,13 @@ import (
 	"golang.org/x/net/html"
 )
 
+func TestAVastTableIsShownAsText(t *testing.T) {
+	source := strings.Repeat("|a", 2000) + "\n" + strings.Repeat("|-", 2000) + strings.Repeat("\nb", 2000)
+	if rendered := render(t.Context(), markdown(source)); len(rendered) > 2*len(source) {
+		t.Errorf("%d bytes became %d", len(source), len(rendered))
+	}
+}
+
 func FuzzMarkdownFetchesAndRunsNothing(f *testing.F) {
 	for _, seed := range []string{
 		"<script>alert(1)</script>", "a <img src=x onerror=y> b", "<div\nstyle=x>", "![a](https://a.test/a.png) ![](/ui/x) ![<b>][r]\n\n[r]: //a.test",

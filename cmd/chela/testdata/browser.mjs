@@ -34,7 +34,6 @@ const orders = {
   eval: (expression) => page.evaluate(expression),
   permit: (...permissions) => context.grantPermissions(permissions),
   locate: (latitude, longitude) => context.setGeolocation({ latitude, longitude }),
-  cookies: () => context.cookies(),
   requests: () => requests,
   received: async () => (await Promise.all(received)).join("\n"),
   errors: () => errors.splice(0),
