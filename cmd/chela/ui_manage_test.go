@@ -84,3 +84,13 @@ func TestTheUISetsCredentialsAndLetsAStrangerIn(t *testing.T) {
 	equal(t, "the reply", telegram.ask(telegram.cat, "again"), "Echo: again")
 	mentions(t, b.do("received").String(), "Pass phrase (pigeon)", "!-secret")
 }
+
+func TestAKeyAloneAddsAModel(t *testing.T) {
+	s := newSite(t)
+	s.write("state/chela.json", "{}")
+	ws := s.serve().connect()
+	ws.result("models.add", `{provider: "anthropic", apiKey: "a-key-for-the-vault"}`).want(`{default: "~^anthropic/"}`)
+	ws.result("models.add", `{provider: "ollama", model: "small"}`).want(`{default: "ollama/small"}`)
+	ws.call("models.add", `{provider: "mine", model: "small"}`).want(`{error: {message: "~server's address"}}`)
+	equal(t, "the files that hold the key", s.filesHolding("a-key-for-the-vault"), nil)
+}
