@@ -29,6 +29,25 @@ func readLineage() lineage {
 	return children
 }
 
+// lineageBelow reads only a process's descendants, where the kernel lists them, so a busy machine does not slow it.
+func lineageBelow(root string) lineage {
+	children := lineage{}
+	for waiting := []string{root}; len(waiting) > 0; waiting = waiting[1:] {
+		lists, _ := filepath.Glob(waiting[0] + "/task/*/children")
+		if lists == nil && waiting[0] == root {
+			return readLineage()
+		}
+		for _, list := range lists {
+			pids, _ := os.ReadFile(list)
+			for pid := range strings.FieldsSeq(string(pids)) {
+				children[waiting[0]] = append(children[waiting[0]], "/proc/"+pid)
+			}
+		}
+		waiting = append(waiting, children[waiting[0]]...)
+	}
+	return children
+}
+
 // tree is a process and all its descendants.
 func (l lineage) tree(root string) []string {
 	tree := []string{root}
@@ -69,7 +88,7 @@ func Memory(pid int) (float64, error) { return memoryOf(readLineage().tree(folde
 
 // MemoryByLabel is the [Memory] of a process's helpers, by their last argument.
 func MemoryByLabel(pid int) map[string]float64 {
-	memory, children := map[string]float64{}, readLineage()
+	memory, children := map[string]float64{}, lineageBelow(folderOf(pid))
 	for _, child := range children[folderOf(pid)] {
 		line, _ := os.ReadFile(child + "/cmdline")
 		args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
