@@ -186,7 +186,10 @@ func (h *Hub) showTyping(account plugin.Account, a arrival) (stop func()) {
 	ctx, stop := context.WithCancel(h.lifetime)
 	if typist, ok := account.(plugin.Typist); ok {
 		go func() {
-			for typist.Typing(ctx, a.replyWith("").To) == nil && pause(ctx, typingEvery) {
+			for typist.Typing(ctx, a.replyWith("").To) == nil {
+				if !pause(ctx, typingEvery) {
+					return
+				}
 			}
 		}()
 	}

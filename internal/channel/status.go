@@ -69,13 +69,14 @@ func (h *Hub) adapterStatus(status Status, channel host.Channel, unsent map[stri
 			status.Unsent += count
 		}
 	}
-	if _, configured := h.Sessions.Config().Channels[channel.ID]; channel.Err != nil {
+	switch _, configured := h.Sessions.Config().Channels[channel.ID]; {
+	case channel.Err != nil:
 		status.State, status.Error = StateFailed, channel.Err.Error()
-	} else if !configured {
+	case !configured:
 		status.Error = "channels." + channel.ID + " is not set"
-	} else if channel.Standby {
+	case channel.Standby:
 		status.State = StateStandby
-	} else if h.Serving {
+	case h.Serving:
 		status.State = StateRunning
 	}
 	return status

@@ -223,7 +223,9 @@ func unescape(words []byte) string {
 
 func children(parent ast.Node) func(func(ast.Node) bool) {
 	return func(yield func(ast.Node) bool) {
-		for node := parent.FirstChild(); node != nil && yield(node); node = node.NextSibling() {
+		node := parent.FirstChild()
+		for node != nil && yield(node) {
+			node = node.NextSibling()
 		}
 	}
 }
