@@ -131,11 +131,12 @@ func (b *Browser) chooseTab(ctx context.Context) error {
 		}
 	}
 	tab := struct{ TargetID, SessionID string }{TargetID: cmp.Or(opened, current, other)}
-	if tab.TargetID == "" {
+	switch tab.TargetID {
+	case "":
 		if err := b.process.call(ctx, "", "Target.createTarget", object{"url": "about:blank"}, &tab); err != nil {
 			return err
 		}
-	} else if tab.TargetID == current {
+	case current:
 		return nil
 	}
 	if err := b.process.call(ctx, "", "Target.attachToTarget", object{"targetId": tab.TargetID, "flatten": true}, &tab); err != nil {

@@ -117,17 +117,17 @@ func (a *AllowList) open(path string, writing bool) (root *os.Root, within strin
 	if path, err = home.Resolve("", path); err != nil {
 		return nil, "", err
 	}
-	real, dirs, kind := home.RealPath(path), a.read, "read:"
+	resolved, dirs, kind := home.RealPath(path), a.read, "read:"
 	if writing {
 		dirs, kind = a.write, "write:"
 	}
 	// Some file systems ignore case.
-	if home.Contains(strings.ToLower(a.state), strings.ToLower(real)) {
+	if home.Contains(strings.ToLower(a.state), strings.ToLower(resolved)) {
 		return nil, "", node.Fail(node.NotAllowed, "%s is Chela's own, and never allowed", path)
 	}
 	for _, dir := range dirs {
-		if home.Contains(dir, real) {
-			within, _ = filepath.Rel(dir, real)
+		if home.Contains(dir, resolved) {
+			within, _ = filepath.Rel(dir, resolved)
 			root, err = os.OpenRoot(dir)
 			return root, within, err
 		}
