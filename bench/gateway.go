@@ -62,7 +62,7 @@ func (l *lab) start(state home.Dir) (*gateway, error) {
 // retry tries until it succeeds, for as long as the gateway runs and a start could take.
 func (g *gateway) retry(try func() error) error {
 	for began := time.Now(); ; time.Sleep(25 * time.Millisecond) {
-		if err := try(); err == nil || len(g.log) > 0 || g.lab.ctx.Err() != nil || time.Since(began) > 2*time.Minute {
+		if err := try(); err == nil || len(g.log) > 0 || g.lab.ctx.Err() != nil || time.Since(began) > 4*time.Minute {
 			return err
 		}
 	}
