@@ -45,18 +45,10 @@ func faultsIn(want any, key string) (faults []string) {
 func differences(key string, want, got any) (found []string) {
 	switch want := want.(type) {
 	case config.Tree:
-		members, isObject := got.(config.Tree)
-		if _, isText := got.(string); !isObject && (!isText && got != nil || len(want) == 0) && key != "" {
-			break
+		_, isObject := got.(config.Tree)
+		if _, isText := got.(string); isObject || (isText || got == nil) && len(want) > 0 {
+			return memberDifferences(key, want, got)
 		}
-		for _, name := range slices.Sorted(maps.Keys(want)) {
-			if name == contains || name == matches {
-				found = append(found, textDifferences(key, name, fmt.Sprint(want[name]), got)...)
-			} else {
-				found = append(found, differences(strings.TrimPrefix(key+"."+name, "."), want[name], members[name])...)
-			}
-		}
-		return found
 	case []any:
 		if items, isList := got.([]any); isList && len(items) == len(want) {
 			for i := range want {
@@ -77,6 +69,18 @@ func differences(key string, want, got any) (found []string) {
 		}
 	}
 	return []string{contrast(key, show(want), got)}
+}
+
+func memberDifferences(key string, want config.Tree, got any) (found []string) {
+	members, _ := got.(config.Tree)
+	for _, name := range slices.Sorted(maps.Keys(want)) {
+		if name == contains || name == matches {
+			found = append(found, textDifferences(key, name, fmt.Sprint(want[name]), got)...)
+		} else {
+			found = append(found, differences(strings.TrimPrefix(key+"."+name, "."), want[name], members[name])...)
+		}
+	}
+	return found
 }
 
 // isSameFraction takes 1.50 for 1.5, and leaves long whole numbers to be compared by their digits.
