@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -15,7 +14,7 @@ import (
 func mcpPackage(t testing.TB, name string) string {
 	dir, err := filepath.Abs("../../node_modules/@modelcontextprotocol/" + name)
 	must(t, err)
-	if _, err := os.Stat(dir); err != nil {
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		t.Skip("the MCP packages are not installed; run npm ci")
 	}
 	return dir
