@@ -120,6 +120,7 @@ func TestItemIsOffUntilApprovedAndOffAgainOnceItChanges(t *testing.T) {
 	s.write("state/extensions/guard/.lib/no.sh", "echo changed >&2; exit 2")
 	eventually(t, "the hook to go off", isOff)
 	ws.inspect("guard").want(`{items: [{approved: false, changed: ".lib/no.sh changed"}, {}]}`)
+	ws.take(`{event: "notification", payload: {source: "guard", text: "~off again.*no.sh changed"}}`)
 	ws.call("plugins.approve", fmt.Sprintf(`{pluginId: "guard", agreed: {items: {"hook:PreToolUse": %q}}}`, seen)).want(`{error: {message: "~changed while you were looking"}}`)
 
 	ws.approve("guard")

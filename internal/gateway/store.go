@@ -58,6 +58,9 @@ func (g *gateway) openStore() (err error) {
 			g.redactor.AddLikely(server.Password) // A word such as "postgres" would be masked wherever it stood.
 		}
 		egress.Reserve(server.Ports)
+		if _, err := os.Stat(g.options.Home.Database()); err == nil {
+			g.log.Warn("store.url is set, so what is in the SQLite file is not used; docs/operations.md says how to move it, and then you can delete it", "file", g.options.Home.Database())
+		}
 	}
 	g.store, err = store.Open(cmp.Or(g.storeURL, g.options.Home.Database()))
 	return g.redactor.Error(err)

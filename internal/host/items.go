@@ -137,12 +137,19 @@ func (l *load) admitItems() (err error) {
 	}
 	l.rights.items, err = l.want.judgeItems(itemized.Items())
 	l.spec.Approved = map[string]string{}
+	var lapsed []string
 	for _, item := range l.rights.items {
 		if item.Approved {
 			l.spec.Approved[item.Name] = item.Digest
 		} else if item.Changed != "" && l.spec.Serving {
 			l.spec.Log.Warn(item.remark(l.want.ID))
+			if l.live != nil && slices.ContainsFunc(l.live.items, func(was ItemReport) bool { return was.Approved && was.Name == item.Name }) {
+				lapsed = append(lapsed, item.remark(l.want.ID))
+			}
 		}
+	}
+	if len(lapsed) > 0 { // One may be a guard that the owner relies on.
+		l.host.options.Notify(l.want.ID, "A part of "+l.want.ID+" has changed, and is off", strings.Join(lapsed, "\n"))
 	}
 	return err
 }
