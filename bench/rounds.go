@@ -87,6 +87,9 @@ func (c *contestant) runRound(round int, compared bool, deadline time.Time, prog
 	}
 	defer c.stopGateway()
 	for _, e := range due {
+		if c.ctx.Err() != nil {
+			return
+		}
 		began := time.Now()
 		values, err := e.run(c.lab)
 		c.took[e.name] = time.Since(began)
