@@ -101,7 +101,7 @@ commands:
   - {command: /open, response: secret, permissions: {require_control_cht: true}}
   - {command: /loose, run: {command: id, execution_polcy: sandbox_only}}
   - {command: /code, run: {command: "eval {{args}}"}}
-  - {command: /still, response: works, descripton: x}
+  - {command: /still, response: works, descriiption: x}
   - {command: /STILL, response: twice}
 tools: [{name: shared, description: d, run: {command: echo second}}]
 context_providers:

@@ -81,7 +81,7 @@ func TestQueuedWorkOutlivesTheGatewayAndReachesWhoAsked(t *testing.T) {
 	s := newSite(t)
 	s.run("secrets", "set", "BANK_KEY", canary)
 	g, d := s.serve(), newDevice("box")
-	d.join(g).ws.CloseNow()
+	_ = d.join(g).ws.CloseNow()
 	ws := g.connect()
 	ws.awaitNodes(`[{connected: false}]`)
 	ws.callNode("box", "echo", `{}`).want(failsWith("NOT_CONNECTED"))
@@ -134,7 +134,7 @@ func TestNotificationsReachNodesNowOrWhenTheyReturn(t *testing.T) {
 	s.writeScript("ev", evaluator)
 	g, away := s.serve(), newDevice("away")
 	ws, here := g.connect(), newDevice("here").join(g)
-	away.join(g).ws.CloseNow()
+	_ = away.join(g).ws.CloseNow()
 	ws.awaitNodes(`[{connected: false}, {connected: true}]`)
 	ws.evaluate("ev", `oneclaw.notifications.show("Door", "It is open")`)
 	for _, node := range []*socket{here, away.join(g)} {

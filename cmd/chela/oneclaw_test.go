@@ -132,7 +132,7 @@ func TestOneClawFaultsNameTheFileAndSpareTheRest(t *testing.T) {
 	s := newSite(t)
 	const sound = `function execute() { return {output: "fine"} }`
 	s.writeScript("a-first", sound)
-	s.writeScript("typo", sound, `catagory: "web"`)
+	s.writeScript("typo", sound, `categoory: "web"`)
 	s.writeScript("spin", `function execute() { for (;;); }`)
 	faults := []struct{ id, manifest, source, want string }{
 		{"tols", strings.Replace(scriptManifest("tols"), "tools:", "tols:", 1), sound, `tols/plugin.json: tools must list .*unknown key tols .*did you mean .tools`},
@@ -156,7 +156,7 @@ func TestOneClawFaultsNameTheFileAndSpareTheRest(t *testing.T) {
 		ws.inspect(fault.id).want(fmt.Sprintf(`{status: "failed", format: "oneclaw", error: %q}`, "~"+fault.want))
 	}
 	ws.inspect("bare").want(`{status: "failed", error: "~bare/plugin.js is missing"}`)
-	ws.inspect("typo").want(`{status: "loaded", warnings: ["~typo/plugin.json: unknown key catagory .*category"]}`)
+	ws.inspect("typo").want(`{status: "loaded", warnings: ["~typo/plugin.json: unknown key categoory .*category"]}`)
 	ws.inspect("twin").want(`{warnings: ["~tool read was dropped: plugin chela-files has that name; rename it in .*twin/plugin.json"]}`)
 	equal(t, "another plugin's answer", ws.invoke("a-first", `{}`), "fine")
 	s.reconfigure(g, `tools: {timeoutSeconds: 0.2}`)

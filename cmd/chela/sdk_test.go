@@ -60,7 +60,7 @@ func TestSDKToolsAreTypedAndMayPanic(t *testing.T) {
 }
 
 func TestSDKCommandRepliesAndWarns(t *testing.T) {
-	bothWays(t, "", func(t *testing.T, s *site, _ *gateway, ws *socket) {
+	bothWays(t, "", func(_ *testing.T, s *site, _ *gateway, ws *socket) {
 		ws.turn("/warn ice ahead").want(`{payload: {result: {payloads: [{text: "Noted /warn ice ahead", mediaUrl: "https://example.com/sign.png"}]}}}`)
 		s.json("plugins", "inspect", "sdk").want(`{warnings: ["ice ahead"]}`)
 	})
@@ -126,7 +126,7 @@ func TestSDKGuardDeniesEveryKindOfTool(t *testing.T) {
 }
 
 func TestSDKRouteNeedsTheTokenAndNeverSeesIt(t *testing.T) {
-	bothWays(t, "", func(t *testing.T, _ *site, g *gateway, _ *socket) {
+	bothWays(t, "", func(_ *testing.T, _ *site, g *gateway, _ *socket) {
 		g.request("GET /plugins/sdk/items/shell", "", "Cookie: id=1", "X-Note: kept").
 			want(200, `{name: "shell", headers: {Authorization: null, Cookie: null, "X-Note": ["kept"]}}`)
 		g.request("GET /plugins/sdk/items/shell", "", "Authorization:").status(401)
@@ -137,7 +137,7 @@ func TestSDKRouteNeedsTheTokenAndNeverSeesIt(t *testing.T) {
 }
 
 func TestSDKMethodsHaveScopesAndShapedErrors(t *testing.T) {
-	bothWays(t, "", func(t *testing.T, _ *site, g *gateway, ws *socket) {
+	bothWays(t, "", func(_ *testing.T, _ *site, g *gateway, ws *socket) {
 		ws.call("sdk.refuse", `{}`).want(`{ok: false, error: {code: "SOLD_OUT", message: "none left", details: {stock: 0}}}`)
 		reader := g.connect(`scopes: ["operator.read"]`)
 		reader.result("sdk.echo", `{n: 1}`).want(`{n: 1}`)

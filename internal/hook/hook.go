@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	// DefaultTimeout is how long a handler may take, unless it asks for another time, up to MaxTimeout.
+	// DefaultTimeout is how long a handler may take, unless it asks for another time.
 	DefaultTimeout = 15 * time.Second
-	MaxTimeout     = 10 * time.Minute
+	// MaxTimeout is the most that it may ask for.
+	MaxTimeout = 10 * time.Minute
 )
 
 // Admin stands in for a plugin's id in the hooks that the config declares. No plugin's id has its form.

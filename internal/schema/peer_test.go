@@ -139,7 +139,7 @@ func TestAnotherValidatorAgreesOnFormats(t *testing.T) {
 		`192.0.2.1|192.0.2.01|192.0.2|::1|::ffff:192.0.2.1|fe80::1%eth0|https://a.example/b?c#d|mailto:a@b|//a/b|/a/b|/a~2|0/a|1#|01|a\b|http://a/{b}|http://a/{b|%zz|`+
 		`2026-02-28|2026-02-30|2026-2-3|03:04:05Z|03:04:05.5+01:00|23:59:60Z|03:04:05|24:00:00Z|2026-01-02T03:04:05Z|2026-01-02t03:04:05z|2026-01-02 03:04:05Z|2026-01-02T03:04:05|`+
 		`P1D|PT1H30M|P1Y2M3DT4S|P2W|P|PT|P1H|P1D2Y|1.2.3|1.2.3-rc.1+b|1.02.3|1.2|123e4567-e89b-12d3-a456-426614174000|123e4567e89b12d3a456426614174000|(a`, "|")
-	for _, format := range strings.Fields("uuid duration time date date-time json-pointer relative-json-pointer semver hostname email ipv4 ipv6 uri uri-reference") {
+	for format := range strings.FieldsSeq("uuid duration time date date-time json-pointer relative-json-pointer semver hostname email ipv4 ipv6 uri uri-reference") {
 		source := []byte(`{"format":"` + format + `"}`)
 		for _, sample := range samples {
 			value, _ := json.Marshal(sample)

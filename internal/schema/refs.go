@@ -93,7 +93,7 @@ func (c *compiler) identify(node map[string]any, r *rule, in *resource) *resourc
 
 // link follows each $ref, which may bring up rules with more.
 func (c *compiler) link() {
-	for i := 0; i < len(c.references); i++ {
+	for i := 0; i < len(c.references); i++ { //nolint:intrange // The list grows meanwhile.
 		ref := c.references[i]
 		if target := c.follow(ref); target != nil {
 			ref.from.allOf = append(ref.from.allOf, target)

@@ -57,7 +57,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	} else if !s.links.take(code, time.Now()) {
-		s.Guard.Refuse(r)
+		_ = s.Guard.Refuse(r)
 		answer(w, outcome{Error: "That link has been used, or has expired."})
 		return
 	}
@@ -85,7 +85,7 @@ func secretOf(r *http.Request, key string) string {
 // check counts a secret that is not in force as a failed login.
 func (s *Server) check(r *http.Request, secret string) (signedIn bool, err error) {
 	if signedIn, err = s.Store.SignedIn(s.Guard.Bind(secret)); !signedIn && err == nil && secret != "" {
-		s.Guard.Refuse(r)
+		_ = s.Guard.Refuse(r)
 	}
 	return signedIn, err
 }

@@ -21,7 +21,7 @@ func adaptToNode(options *api.BuildOptions) {
 	options.Footer = map[string]string{"js": "})();\n//# sourceURL=" + engine.BundleName}
 }
 
-// Preload, as a request's engine, asks for the script that Node programs other than plugins get.
+// Preload is the engine with which a request asks for the script that Node programs other than plugins get.
 const Preload = "preload"
 
 // buildForNode makes one script of the guest's. The main one is wrapped as the function that guest/onnode/boot.cjs calls.
