@@ -69,7 +69,8 @@ func enter(ctx context.Context, o options, size scale) (field []*contestant, ver
 	lean.lean = true
 	compared := slices.DeleteFunc(slices.Clone(chosen), func(e experiment) bool { return !e.rows[0].compared() })
 	add("lean", size.forOpenClaw(), lean, compared)
-	add("stock", size.forOpenClaw(), stock, compared)
+	// With the published plugins a start is very slow, and stock only adds its own plugins to lean's memory.
+	add("stock", size.forOpenClaw(), stock, slices.DeleteFunc(slices.Clone(compared), func(e experiment) bool { return e.name == publishedExperiment }))
 	return field, version, err
 }
 
