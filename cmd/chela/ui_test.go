@@ -197,6 +197,7 @@ func TestAReplyShowsAsItIsWritten(t *testing.T) {
 	b.see("#draft strong:text-is('bold')")
 	s.gates.open("rest")
 	b.miss("#draft")
+	b.see(".reply:has-text('the end')")
 	b.eval(`[...document.querySelectorAll(".reply")].map((reply) => reply.innerText)`).want(`["A bold start, and the end."]`)
 }
 

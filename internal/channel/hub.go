@@ -73,7 +73,7 @@ func (h *Hub) Start() error {
 	close(h.started)
 	h.Store.OnSignal(store.Departed, func(string) { h.recover(); h.wakeHolders() })
 	h.Store.OnSignal(store.LeaseFreed, func(string) { h.wakeHolders() })
-	h.Store.OnSignal(letterWaits, func(string) { h.Queue.Wake() })
+	h.Store.OnSignal(letterWaits, func(string) { h.Queue.Expect() })
 	h.Store.OnSignal(letterOver, h.wakeWatcher)
 	h.recover()
 	return h.requeue()

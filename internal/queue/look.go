@@ -26,6 +26,8 @@ func (q *Queue) look(ctx context.Context) (time.Time, error) {
 	switch onDuty := q.onDuty.Load() != nil; {
 	case due && !onDuty:
 		err = q.begin(ctx)
+	case !onDuty && time.Now().UnixMilli() < q.expectedUntil.Load():
+		return time.Now().Add(linger / 20), nil
 	case !onDuty:
 		return next, nil
 	case !due && q.working.Load() == 0 && !q.worked.Swap(false):

@@ -40,6 +40,8 @@ type Queue struct {
 	// working counts the tasks under way, and worked is set as each ends.
 	working atomic.Int64
 	worked  atomic.Bool
+	// expectedUntil is in Unix milliseconds.
+	expectedUntil atomic.Int64
 
 	stopLooking, stopWork context.CancelFunc
 	looking, leaving      sync.WaitGroup
@@ -142,6 +144,12 @@ func (q *Queue) Start() {
 
 // Wake makes the queue look for tasks that another process added.
 func (q *Queue) Wake() { q.alarm.Wake() }
+
+// Expect makes the queue keep looking for a moment, for a task that another process is about to hand back.
+func (q *Queue) Expect() {
+	q.expectedUntil.Store(time.Now().Add(linger).UnixMilli())
+	q.Wake()
+}
 
 // Close starts no more tasks, lets the running ones finish until ctx ends, and stops the rest.
 func (q *Queue) Close(ctx context.Context) {
