@@ -56,6 +56,9 @@ func (Plugin) Open(setup plugin.AccountSetup) (plugin.Account, error) {
 	if a.Host, a.Nick = strings.TrimSpace(a.Host), strings.TrimSpace(a.Nick); a.Host == "" || !isName(a.Nick) {
 		return nil, errors.New("it needs a host and a nick, as in host=irc.example.org nick=chela")
 	}
+	if a.TLS == nil && a.Port == "6667" {
+		return nil, errors.New("port 6667 seldom has TLS; give tls=false to use it unencrypted, or leave the port out")
+	}
 	if a.TLS = cmp.Or(a.TLS, new(true)); *a.TLS {
 		a.Port = cmp.Or(a.Port, "6697")
 	}

@@ -22,6 +22,7 @@ const (
 
 	maxPromptBytes = 16 << 10
 	maxFileBytes   = 1 << 20
+	maxDiaryBytes  = 8 << 20
 	maxLineBytes   = 1 << 10
 	maxFileResults = 5
 	// clockGrain is the coarsest that file systems keep times.
@@ -73,6 +74,23 @@ func (p *Plugin) eachFile(caller plugin.Caller, limit int, visit func(name, cont
 	return err
 }
 
+// eachDiary visits the files in memory/, where OpenClaw keeps a note for each day, the newest first.
+func eachDiary(caller plugin.Caller, visit func(name, content string)) error {
+	if !isOwner(caller) {
+		return nil
+	}
+	names, _ := fs.Glob(os.DirFS(caller.Workspace), "memory/*.md") // The pattern is valid.
+	room := maxDiaryBytes
+	for _, name := range slices.Backward(names) {
+		content, err := readFile(caller.Workspace, name, maxFileBytes)
+		if room -= len(content); err != nil || room < 0 {
+			return cmp.Or(err, fmt.Errorf("memory/ has over %d MiB, so %s and older files are left out", maxDiaryBytes>>20, name))
+		}
+		visit(name, content)
+	}
+	return nil
+}
+
 // readFile follows no link out of the workspace, since the agent can write there.
 func readFile(dir, name string, limit int) (string, error) {
 	root, err := os.OpenRoot(dir)
@@ -98,20 +116,21 @@ func (p *Plugin) searchFile(caller plugin.Caller, terms []string) (entries []str
 		terms int
 	}
 	var matches []match
-	err := p.eachFile(caller, maxFileBytes, func(name, content string) {
+	search := func(name, content string) {
 		for i, line := range strings.Split(content, "\n") {
 			shared := slices.DeleteFunc(store.Terms(line), func(term string) bool { return !slices.Contains(terms, term) })
 			if len(shared) > 0 {
 				matches = append(matches, match{fmt.Sprintf("[%s, line %d] %s", name, i+1, text.Shorten(line, maxLineBytes)), len(shared)})
 			}
 		}
-	})
+	}
+	err := errors.Join(p.eachFile(caller, maxFileBytes, search), eachDiary(caller, search))
 	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(b.terms, a.terms) })
 	for _, match := range matches[:min(len(matches), maxFileResults)] {
 		entries = append(entries, match.entry)
 	}
 	if err != nil {
-		entries = append(entries, fmt.Sprintf("[%s was not searched: %v]", fileName, err))
+		entries = append(entries, fmt.Sprintf("[Not every file was searched: %v]", err))
 	}
 	return entries
 }

@@ -91,7 +91,7 @@ func TestRealIRCClientTalksToTheAgent_D13(t *testing.T) {
 	s.writePlugin("dice", `export default (api) => api.registerTool({
 		name: "roll", description: "d", parameters: {type: "object"}, execute: () => ({content: [{type: "text", text: "rolled a four"}]}),
 	})`)
-	add := []string{"channels", "add", "irc", "host=127.0.0.1", "port=" + server.port, "tls=false", "nick=chela", `channels=["#lab", "lab"]`}
+	add := []string{"channels", "add", "irc", "host=127.0.0.1", "port=" + server.port, "tls=false", "nick=chela", "channels=#lab,lab"}
 	g := s.serve()
 	mentions(t, s.fail(append(add, "password=wrong-word")...), "does not accept the credentials")
 	s.run(append(add, "password=irc-secret-word")...)

@@ -186,6 +186,9 @@ func TestChatsGetPolicyHooksAndNoBorrowedRights(t *testing.T) {
 	// A job keeps the owner's rights only while its maker has them.
 	c.ask(c.ann, `call cron {"action": "add", "name": "peek", "every": "1d", "prompt": "call list {}"}`)
 	s.reconfigure(g, strings.NewReplacer("ownerIds: [", "ownerIds: [1], paired: [").Replace(c.section("")))
+	c.ask(c.ann, "what did I write?")
+	mentions(t, transcript(s.model.last()), "what did I write?", "!**x**")
+	mentions(t, s.run("channels", "list"), "1 is the owner", c.ann+" is a guest")
 	g.connect().runJob("peek").want(`{steps: [{output: "~for the owner alone"}]}`)
 }
 
@@ -242,6 +245,7 @@ func TestAccountsOfAChannelKeepTheirOwnTokens(t *testing.T) {
 		s.run("channels", "add", "telegram", "--account", name, "botToken="+c.tokens["botToken"], "apiRoot="+c.url, "allowFrom=["+c.bob+"]", "enabled="+fmt.Sprint(c == home))
 	}
 	s.json("channels", "status").want(`{accounts: [{accountId: "home", error: null}]}`)
+	mentions(t, s.fail("channels", "add", "telegram", "--account", "work", "botToken=unused", "groupPolcy=disabled"), `did you mean "groupPolicy"`)
 	s.json("channels", "add", "telegram", "--account", "work").want(`{bot: "@chela_bot"}`)
 	s.serveChats("connected")
 	home.ask(home.bob, "at home")

@@ -104,6 +104,7 @@ func TestImportFromOpenClaw(t *testing.T) {
 	// What was said while the channel was paused is still there to be answered.
 	telegram.say(said{chat: telegram.ann, from: telegram.ann, text: "/help"})
 	mentions(t, s.run("channels", "status", "--json"), "!connect")
+	mentions(t, s.run("channels", "status"), "channels.telegram.enabled is false")
 	s.run("channels", "add", "telegram")
 	mentions(t, telegram.next().text, "/new")
 }
@@ -115,6 +116,21 @@ func TestImportFromClawdbotSendsItsKeyToItsModel(t *testing.T) {
 	s.run("agent", "-m", "hello")
 	mentions(t, fmt.Sprint(s.model.last()), "canary-profile-key", "Be kind.")
 	s.json("gateway", "call", "cron.get", "--params", `{id: "Call"}`).want(`{enabled: false, schedule: {at: "2100-01-01T00:00:00.000Z"}, delivery: {channel: "telegram", to: "7"}}`)
+}
+
+func TestImportedAgentGainsNoWayIntoItsWorkspace(t *testing.T) {
+	s := newSite(t)
+	s.write("home/.openclaw/openclaw.json", `{agents: {list: [{id: "main"}, {id: "reader", sandbox: {mode: "all", workspaceAccess: "ro"}}, {id: "blind", sandbox: {mode: "all"}}]}}`)
+	s.run("import", "--yes")
+	for agent, want := range map[string]string{"main": "read write exec", "reader": "read", "blind": ""} {
+		var has []string
+		for _, name := range s.json("tools", "list", "--agent", agent).at("tools").pluck("name") {
+			if name == "read" || name == "write" || name == "exec" {
+				has = append(has, name)
+			}
+		}
+		equal(t, "the tools of "+agent, strings.Join(has, " "), want)
+	}
 }
 
 func TestImportFromMicroClaw(t *testing.T) {

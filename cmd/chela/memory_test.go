@@ -22,6 +22,7 @@ func TestEachPersonRecallsOnlyTheirOwn(t *testing.T) {
 	s.writePlugin("courier", relay)
 	s.write("state/extensions/courier/openclaw.plugin.json", `{"id": "courier", "channels": ["post"], "configSchema": {}}`)
 	s.write("state/workspace/MEMORY.md", "The safe is behind the clock.")
+	s.write("state/workspace/memory/2026-01-01.md", "Moved the safe.")
 	ws := s.serve().connect()
 	say := func(from, body string) string {
 		return ws.invoke("relay", fmt.Sprintf(`{from: %q, body: %q}`, from, body))
@@ -31,7 +32,7 @@ func TestEachPersonRecallsOnlyTheirOwn(t *testing.T) {
 	mentions(t, say("ann", `call memory_save {"text": "My safe is in the attic"}`), "id 1")
 	ws.ask(`call memory_save {"text": "The second safe is in the cellar"}`)
 	mentions(t, string(s.model.last().Body), "behind the clock")
-	mentions(t, ws.ask(search, `sessionKey: "other"`), "cellar", "[MEMORY.md, line 1] The safe", "!attic")
+	mentions(t, ws.ask(search, `sessionKey: "other"`), "cellar", "[MEMORY.md, line 1] The safe", "[memory/2026-01-01.md, line 1] Moved", "!attic")
 	mentions(t, say("bob", search+"\n"+`call memory_forget {"id": 1}`), "Nothing saved matches", "there is no memory")
 	mentions(t, string(s.model.last().Body), "!clock", "!attic", "!cellar")
 	say("ann", "/new")

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/channel"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/internal/vault"
 )
@@ -41,6 +43,9 @@ func (c *Channels) add(ctx context.Context, _ Call, params ChannelParams) (chann
 		err = invalid("%s is not turned off", params.Channel)
 	}
 	if err != nil {
+		return status, err
+	}
+	if params.Settings, err = sharedSettings(params.Settings); err != nil {
 		return status, err
 	}
 	stored, secrets := config.Tree{"enabled": true}, map[string]string{}
@@ -76,6 +81,15 @@ func (c *Channels) add(ctx context.Context, _ Call, params ChannelParams) (chann
 	}
 	c.Audit("channel", "", fmt.Sprintf("added %s of %s", accountID, params.Channel))
 	return status, err
+}
+
+// sharedSettings spells the keys that all channels have as the gateway does, and refuses one that is nearly such a key, as it may be meant to keep people out.
+func sharedSettings(settings config.Tree) (config.Tree, error) {
+	warnings, _ := config.Decode(settings, &session.ChannelSettings{}) // A wrong value is refused when it is stored.
+	if i := slices.IndexFunc(warnings, func(warning string) bool { return strings.Contains(warning, "did you mean") }); i >= 0 {
+		return nil, invalid("nothing was added: %s", strings.Replace(warnings[i], " is ignored", "", 1))
+	}
+	return config.Respell[session.ChannelSettings](settings), nil
 }
 
 // remove undoes add. With no account named, it takes the whole channel, and who was let in on it.

@@ -3,6 +3,8 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -38,6 +40,15 @@ type ChannelList struct {
 	// Channels has each channel's plugin.
 	Channels map[string]string `json:"channels"`
 	Waiting  []store.Pairing   `json:"waiting"`
+	// People are the owner's ids, and those who were let in by a code.
+	People []Person `json:"people"`
+}
+
+// A Person is someone on a channel.
+type Person struct {
+	Channel string `json:"channel"`
+	PeerID  string `json:"peerId"`
+	Owner   bool   `json:"owner"`
 }
 
 func (c *Channels) list(ctx context.Context, _ Call, _ struct{}) (list ChannelList, err error) {
@@ -49,6 +60,12 @@ func (c *Channels) list(ctx context.Context, _ Call, _ struct{}) (list ChannelLi
 	}
 	for _, found := range c.Host.Channels() {
 		list.Channels[found.ID] = found.Plugin
+	}
+	list.People = []Person{}
+	for id, settings := range c.Sessions.Config().Channels {
+		for i, peer := range slices.Concat(settings.OwnerIDs, settings.Paired) {
+			list.People = append(list.People, Person{id, fmt.Sprint(peer), i < len(settings.OwnerIDs)})
+		}
 	}
 	list.Waiting, err = c.Store.Pairings()
 	return list, err
@@ -81,6 +98,12 @@ func (c *Channels) status(ctx context.Context, _ Call, params ChannelParams) (Ch
 	accounts, err := c.Statuses(ctx, params.Probe)
 	for _, down := range c.Host.DownChannels() {
 		accounts = append(accounts, channel.Status{Channel: down.ID, Plugin: down.Plugin, State: channel.StateFailed, Error: down.Err.Error()})
+	}
+	sections := c.Host.Config().Channels
+	for _, id := range slices.Sorted(maps.Keys(sections)) {
+		if sections[id]["enabled"] == false {
+			accounts = append(accounts, channel.Status{Channel: id, State: channel.StateStopped, Error: "channels." + id + ".enabled is false"})
+		}
 	}
 	return ChannelStatus{accounts}, err
 }
@@ -124,7 +147,7 @@ func (c *Channels) revoke(_ context.Context, _ Call, params ChannelParams) (Chan
 		return slices.DeleteFunc(ids, func(id any) bool { return id == params.To })
 	})
 	if err == nil && !wasPaired {
-		return params, invalid("%q is not paired on %s; if channels.%[2]s.allowFrom lists them, take them out there", params.To, params.Channel)
+		return params, invalid("%q is not paired on %s; `chela channels list` has the whole ids. If channels.%[2]s.allowFrom lists them, take them out there", params.To, params.Channel)
 	}
 	c.Audit("unpair", "", params.To+" on "+params.Channel)
 	return params, err

@@ -21,7 +21,7 @@ const (
 	StateUnauthorized = "unauthorized"
 	// StateFailed is for settings that cannot work, or a plugin that did not start.
 	StateFailed = "failed"
-	// StateStandby means that another gateway runs it, and StateStopped that no gateway is running.
+	// StateStandby means that another gateway runs it, and StateStopped that it is turned off, or no gateway is running.
 	StateStandby = "standby"
 	StateStopped = "stopped"
 	// StateRunning is for an adapter, which does not say whether it is connected.

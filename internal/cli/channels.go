@@ -58,7 +58,7 @@ func (a *app) channelsCommand() *cobra.Command {
 	}
 	return group("channels", "Set up chat channels, and let people in",
 		add, remove, approve, send,
-		command("list", "List the channels, and who is waiting to be let in", 0, 0, func(ctx context.Context, _ []string) error {
+		command("list", "List the channels, who is let in, and who is waiting", 0, 0, func(ctx context.Context, _ []string) error {
 			return errorOf(show(ctx, a, "channels.list", nil, a.listChannels))
 		}),
 		command("status", "Check each account's token, and show how it is doing", 0, 0, func(ctx context.Context, _ []string) error {
@@ -70,6 +70,9 @@ func (a *app) channelsCommand() *cobra.Command {
 	)
 }
 
+// listSettings may be typed with commas between their items.
+var listSettings = []string{"channels", "allowfrom", "groupallowfrom", "ownerids"}
+
 func (a *app) channelSettings(id string, pairs []string) (config.Tree, error) {
 	settings := config.Tree{}
 	for i, pair := range pairs {
@@ -80,6 +83,12 @@ func (a *app) channelSettings(id string, pairs []string) (config.Tree, error) {
 		settings[key] = strings.TrimSpace(typed)
 		if value, err := config.ParseValue([]byte(typed)); err == nil && value != nil && !redact.NamesSecret(key) {
 			settings[key] = value
+		} else if slices.Contains(listSettings, strings.ToLower(key)) {
+			var items []any
+			for item := range strings.SplitSeq(strings.Trim(typed, "[] "), ",") {
+				items = append(items, strings.TrimSpace(item))
+			}
+			settings[key] = items
 		}
 	}
 	var piped []string
@@ -126,6 +135,14 @@ func (a *app) listChannels(list api.ChannelList) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(list.Channels)) {
 		a.say("%s (plugin %s)", id, list.Channels[id])
+		for _, person := range list.People {
+			if role := "a guest"; person.Channel == id {
+				if person.Owner {
+					role = "the owner"
+				}
+				a.say("  %s is %s", brief(person.PeerID), role)
+			}
+		}
 		for _, waiting := range list.Waiting {
 			if waiting.Channel == id {
 				a.say("  %s waits with the code %s", strings.TrimSuffix(brief(waiting.PeerID)+" ("+brief(waiting.Name)+")", " ()"), waiting.Code)

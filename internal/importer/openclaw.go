@@ -134,6 +134,7 @@ func (s *Source) readAgents() {
 	}
 	s.Config = config.Without(config.Without(s.Config, "agents", "list"), "agents", "defaults", "workspace")
 	s.limitExec("tools")
+	s.limitFiles(treeAt(s.Config, "agents", "defaults", "sandbox"), "tools")
 	ids := sortedKeys(entries)
 	first := "main"
 	if i := slices.IndexFunc(ids, func(id string) bool { return at[bool](entries, id, "default") }); i >= 0 {
@@ -150,6 +151,7 @@ func (s *Source) readAgents() {
 		s.addFolder(Folder{Agent: id, From: s.resolve(cmp.Or(textAt(entries, id, "workspace"), workspace))})
 		s.set(config.Merge(config.Without(config.Without(treeAt(entries, id), "workspace"), "agentDir"), nil), "agents", "entries", id)
 		s.limitExec("agents", "entries", id, "tools")
+		s.limitFiles(treeAt(entries, id, "sandbox"), "agents", "entries", id, "tools")
 	}
 }
 
@@ -165,6 +167,19 @@ func (s *Source) limitExec(tools ...string) {
 		return
 	}
 	s.set(append(at[[]any](s.Config, append(tools, list)...), "exec"), append(tools, list)...)
+}
+
+// limitFiles keeps an agent that could not write its workspace, or not read it, from doing so here.
+func (s *Source) limitFiles(sandbox config.Tree, tools ...string) {
+	sandbox = config.Merge(treeAt(s.Config, "agents", "defaults", "sandbox"), sandbox)
+	access, denied := textAt(sandbox, "workspaceAccess"), []any{"write", "edit", "exec"}
+	if textAt(sandbox, "mode") != "all" || access == "rw" {
+		return
+	}
+	if access != "ro" {
+		denied = append(denied, "read", "list")
+	}
+	s.set(append(at[[]any](s.Config, append(tools, "deny")...), denied...), append(tools, "deny")...)
 }
 
 // readLogins looks in each place where a version of OpenClaw has kept its auth profiles, the newest first.

@@ -144,6 +144,10 @@ func (c *Config) Admit(channel, accountID string, trusted bool, m plugin.Incomin
 	default:
 		return plugin.Caller{}, ErrIgnored
 	}
+	isOwner := trusted && !m.Group && lists(settings.OwnerIDs, m.SenderID)
+	if isOwner {
+		key = append(key, "owner") // Someone who stops being the owner must not keep what the owner's tools returned.
+	}
 	if m.ThreadID != "" {
 		key = append(key, "thread", url.QueryEscape(m.ThreadID))
 	}
@@ -152,7 +156,7 @@ func (c *Config) Admit(channel, accountID string, trusted bool, m plugin.Incomin
 	if m.Group {
 		caller.Group = cmp.Or(m.SpaceID, m.ChatID)
 	}
-	if caller.Owner = trusted && !m.Group && lists(settings.OwnerIDs, m.SenderID); caller.Owner {
+	if caller.Owner = isOwner; isOwner {
 		caller.AccountID = cmp.Or(accountID, host.DefaultAccount) // It tells the owner in a chat from the owner with the token.
 	}
 	caller.Control = caller.Owner || c.ControlChats[chat{channel, m.ChatID}]
