@@ -130,7 +130,7 @@ func (p *Plugin) searchFile(caller plugin.Caller, terms []string) (entries []str
 		entries = append(entries, match.entry)
 	}
 	if err != nil {
-		entries = append(entries, fmt.Sprintf("[Not every file was searched: %v]", err))
+		entries = append(entries, fmt.Sprintf("[A file was not searched: %v]", err))
 	}
 	return entries
 }
