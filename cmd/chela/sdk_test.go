@@ -204,7 +204,7 @@ func TestSDKChannelSenderIsNotTheOwner(t *testing.T) {
 }
 
 func TestSDKProviderAnswersAndFallsBack(t *testing.T) {
-	bothWays(t, `agents: {defaults: {model: {primary: "parrot/absent", fallbacks: ["parrot/polly"]}}}`, func(t *testing.T, _ *site, _ *gateway, ws *socket) {
+	bothWays(t, `agents: {defaults: {model: {primary: "parrot/absent", fallbacks: ["parrot/polly"]}}}`, func(_ *testing.T, _ *site, _ *gateway, ws *socket) {
 		ws.turn("hi").want(`{payload: {result: {payloads: [{text: "polly says hi"}], meta: {agentMeta: {provider: "parrot", model: "polly", usage: {total: 7}}}}}}`)
 	})
 }
