@@ -10,10 +10,10 @@ import (
 // importRules are those of docs/architecture.md. A package that matches from may not
 // depend, by any path, on one that matches on, unless that matches except.
 var importRules = []struct{ why, from, on, except string }{
-	{"the SDK brings none of the gateway with it", `^plugin$`, `.`, `^internal/(protocol|rpc|text)$`},
-	{"the loop knows no store, loader or server", `^internal/agent$`, `.`, `^(plugin|internal/(protocol|rpc|text|toolbox|trace))$`},
-	{"past its loader, nothing knows a format", `^internal/(host|hook|session|runner|cron|webhook|node|mcpserver)$`, `^internal/(format|js)(/|$)`, ``},
-	{"the host knows no conversation and no face", `^internal/host$`, `^internal/(session|agent|llm|api|wire|httpapi)$`, ``},
+	{"the SDK brings none of the gateway with it", `^plugin$`, `.`, `^internal/(remote/protocol|rpc|text)$`},
+	{"the loop knows no store, loader or server", `^internal/agent$`, `.`, `^(plugin|internal/(remote/protocol|rpc|text|toolbox|trace))$`},
+	{"past its loader, nothing knows a format", `^internal/(host|hook|session|automation/.*|guard/.*|node|mcp/mcpserver)$`, `^internal/(format|js)(/|$)`, ``},
+	{"the host knows no conversation and no face", `^internal/host$`, `^internal/(session|agent|llm|api|api/.*)$`, ``},
 	{"only the command line starts a gateway", `^(internal|builtin|plugin)`, `^internal/(gateway|cli)$`, ``},
 	{"the config knows no setting", `^internal/config$`, `.`, `^internal/(text|watch)$`},
 	{"containment depends on nothing that it contains", `^internal/(sandbox|egress|grant)$`, `.`, `^internal/(sandbox|sandbox/seccomp|egress|home|text)$`},

@@ -18,8 +18,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/chela-gateway/chela/conformance/netns"
 	"github.com/chela-gateway/chela/conformance/published"
-	"github.com/chela-gateway/chela/internal/netns"
 )
 
 // giveUpAfter ends a benchmark whose gateway hangs.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/runner"
+	"github.com/chela-gateway/chela/internal/automation/runner"
 	"github.com/chela-gateway/chela/internal/usage"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/api/wire"
 	"github.com/chela-gateway/chela/internal/usage"
-	"github.com/chela-gateway/chela/internal/wire"
 )
 
 const openConnections = 1000

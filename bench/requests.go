@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/chela-gateway/chela/internal/wire"
+	"github.com/chela-gateway/chela/internal/api/wire"
 	"github.com/chela-gateway/chela/plugin"
 )
 

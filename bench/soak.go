@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chela-gateway/chela/internal/wire"
+	"github.com/chela-gateway/chela/internal/api/wire"
 )
 
 const (

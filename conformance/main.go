@@ -14,8 +14,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/chela-gateway/chela/conformance/netns"
 	"github.com/chela-gateway/chela/conformance/published"
-	"github.com/chela-gateway/chela/internal/netns"
 )
 
 type options struct {

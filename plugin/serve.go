@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/internal/rpc"
 )
 

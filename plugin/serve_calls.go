@@ -11,7 +11,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 )
 
 // rememberedConversations bounds the tools that are kept from factories.

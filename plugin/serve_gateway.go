@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"reflect"
 
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 )
 
 func ask[Answer any](ctx context.Context, g *guest, method string, params any) (answer Answer, err error) {

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 )
 
 // declare leaves names for the gateway to judge. It checks only what cannot be sent there, which is the function.

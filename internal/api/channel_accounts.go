@@ -10,10 +10,10 @@ import (
 	"github.com/chela-gateway/chela/internal/channel"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
-	"github.com/chela-gateway/chela/internal/vault"
 )
 
 var accountName = text.Pattern(`^[a-z0-9][a-z0-9_-]{0,63}$`)

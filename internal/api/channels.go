@@ -10,8 +10,8 @@ import (
 
 	"github.com/chela-gateway/chela/internal/channel"
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 	"github.com/chela-gateway/chela/internal/store"
-	"github.com/chela-gateway/chela/internal/vault"
 )
 
 // Channels is the methods that set channels up, let strangers in and send messages.

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/automation/cron"
+	"github.com/chela-gateway/chela/internal/automation/runner"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/cron"
-	"github.com/chela-gateway/chela/internal/runner"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/plugin"
 )

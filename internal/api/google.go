@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/chela-gateway/chela/internal/google"
+	"github.com/chela-gateway/chela/internal/secret/google"
 )
 
 // Google is the methods with which the owner signs in to Google, and out.

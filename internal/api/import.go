@@ -9,13 +9,13 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/chela-gateway/chela/internal/automation/cron"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/cron"
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/importer"
 	"github.com/chela-gateway/chela/internal/install"
 	"github.com/chela-gateway/chela/internal/install/npm"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/ops/importer"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/text"
 )

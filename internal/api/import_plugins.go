@@ -14,9 +14,9 @@ import (
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/importer"
+	"github.com/chela-gateway/chela/internal/ops/importer"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 	"github.com/chela-gateway/chela/internal/skill"
-	"github.com/chela-gateway/chela/internal/vault"
 )
 
 func (p *planner) planPlugins(ctx context.Context) {

@@ -14,10 +14,10 @@ import (
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/importer"
 	"github.com/chela-gateway/chela/internal/llm"
-	"github.com/chela-gateway/chela/internal/redact"
-	"github.com/chela-gateway/chela/internal/vault"
+	"github.com/chela-gateway/chela/internal/ops/importer"
+	"github.com/chela-gateway/chela/internal/secret/redact"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 )
 
 // SealedKey is where the vault keeps the value of a key that is [config.Sealed]. No plugin has that scope.

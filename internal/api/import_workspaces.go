@@ -9,7 +9,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/importer"
+	"github.com/chela-gateway/chela/internal/ops/importer"
 	"github.com/chela-gateway/chela/internal/session"
 )
 

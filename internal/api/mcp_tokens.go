@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/access"
-	"github.com/chela-gateway/chela/internal/policy"
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/text"

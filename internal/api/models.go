@@ -8,8 +8,8 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/llm"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 	"github.com/chela-gateway/chela/internal/session"
-	"github.com/chela-gateway/chela/internal/vault"
 	"github.com/chela-gateway/chela/plugin"
 )
 

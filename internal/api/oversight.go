@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/chela-gateway/chela/internal/approval"
+	"github.com/chela-gateway/chela/internal/guard/approval"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/plugin"
 )

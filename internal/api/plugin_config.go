@@ -9,8 +9,8 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/redact"
-	"github.com/chela-gateway/chela/internal/vault"
+	"github.com/chela-gateway/chela/internal/secret/redact"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 )
 
 // ConfigParams are those of "plugins.config". Keys have dots between levels.

@@ -10,7 +10,7 @@ import (
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/install"
-	"github.com/chela-gateway/chela/internal/vault"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 )
 
 // Removal is the result of "plugins.uninstall".

@@ -10,7 +10,7 @@ import (
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/install"
-	"github.com/chela-gateway/chela/internal/vault"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 )
 
 // Settings is the config in force, of which only the overlay can be changed.

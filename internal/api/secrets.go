@@ -8,7 +8,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/vault"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 )
 
 var variableName = text.Pattern(`^[A-Za-z_]\w{0,127}$`)

@@ -5,9 +5,9 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/chela-gateway/chela/internal/automation/runner"
+	"github.com/chela-gateway/chela/internal/automation/sop"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/runner"
-	"github.com/chela-gateway/chela/internal/sop"
 	"github.com/chela-gateway/chela/internal/store"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/node"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/plugin"
 )

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/internal/toolbox"

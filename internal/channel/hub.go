@@ -11,7 +11,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/queue"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/store"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/approval"
+	"github.com/chela-gateway/chela/internal/guard/approval"
 )
 
 func (a *app) approvalsCommand() *cobra.Command {

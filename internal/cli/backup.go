@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-gateway/chela/internal/backup"
 	"github.com/chela-gateway/chela/internal/gateway"
+	"github.com/chela-gateway/chela/internal/ops/backup"
 )
 
 func (a *app) backupCommand() *cobra.Command {

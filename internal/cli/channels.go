@@ -14,7 +14,7 @@ import (
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/channel"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/store"
 )
 

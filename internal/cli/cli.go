@@ -19,11 +19,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-gateway/chela/internal/api/wire"
 	"github.com/chela-gateway/chela/internal/gateway"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/internal/version"
-	"github.com/chela-gateway/chela/internal/wire"
 	"github.com/chela-gateway/chela/plugin"
 )
 

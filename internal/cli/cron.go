@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/automation/cron"
+	"github.com/chela-gateway/chela/internal/automation/runner"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/cron"
-	"github.com/chela-gateway/chela/internal/runner"
 	"github.com/chela-gateway/chela/internal/text"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-gateway/chela/internal/doctor"
+	"github.com/chela-gateway/chela/internal/ops/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/google"
+	"github.com/chela-gateway/chela/internal/secret/google"
 )
 
 // signInPatience is how long a sign-in waits for the browser.

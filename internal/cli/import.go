@@ -10,8 +10,8 @@ import (
 
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/importer"
 	"github.com/chela-gateway/chela/internal/install/npm"
+	"github.com/chela-gateway/chela/internal/ops/importer"
 )
 
 func (a *app) importCommand() *cobra.Command {

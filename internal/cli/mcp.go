@@ -13,8 +13,8 @@ import (
 
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/gateway"
-	"github.com/chela-gateway/chela/internal/mcpclient"
-	"github.com/chela-gateway/chela/internal/mcpserver"
+	"github.com/chela-gateway/chela/internal/mcp/mcpclient"
+	"github.com/chela-gateway/chela/internal/mcp/mcpserver"
 	"github.com/chela-gateway/chela/internal/store"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-gateway/chela/internal/nodehost"
+	"github.com/chela-gateway/chela/internal/node/nodehost"
 )
 
 func (a *app) nodeCommand() *cobra.Command {

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/expect"
+	"github.com/chela-gateway/chela/internal/devkit/expect"
+	"github.com/chela-gateway/chela/internal/devkit/scaffold"
 	"github.com/chela-gateway/chela/internal/gateway"
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/scaffold"
 	"github.com/chela-gateway/chela/internal/text"
 )
 

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 	"github.com/chela-gateway/chela/internal/text"
-	"github.com/chela-gateway/chela/internal/vault"
 )
 
 func (a *app) secretsCommand() *cobra.Command {

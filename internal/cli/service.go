@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-gateway/chela/internal/service"
+	"github.com/chela-gateway/chela/internal/ops/service"
 )
 
 func (a *app) serviceCommands() []*cobra.Command {

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/automation/runner"
 	"github.com/chela-gateway/chela/internal/gateway"
-	"github.com/chela-gateway/chela/internal/runner"
 )
 
 func (a *app) sopCommand() *cobra.Command {

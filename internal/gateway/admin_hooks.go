@@ -4,7 +4,7 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/chela-gateway/chela/internal/adminhook"
+	"github.com/chela-gateway/chela/internal/guard/adminhook"
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/plugin"
 )

@@ -9,12 +9,12 @@ import (
 
 	"github.com/chela-gateway/chela/builtin/memory"
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/automation/cron"
+	"github.com/chela-gateway/chela/internal/automation/runner"
+	"github.com/chela-gateway/chela/internal/automation/sop"
+	"github.com/chela-gateway/chela/internal/automation/webhook"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/cron"
 	"github.com/chela-gateway/chela/internal/queue"
-	"github.com/chela-gateway/chela/internal/runner"
-	"github.com/chela-gateway/chela/internal/sop"
-	"github.com/chela-gateway/chela/internal/webhook"
 	"github.com/chela-gateway/chela/plugin"
 )
 

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/chela-gateway/chela/internal/backup"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/home"
+	"github.com/chela-gateway/chela/internal/ops/backup"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/store"
-	"github.com/chela-gateway/chela/internal/vault"
 )
 
 // Backup writes the state to a new file. It is no method, so that the gateway's token never yields the vault's key.

@@ -11,8 +11,8 @@ import (
 	"github.com/chela-gateway/chela/builtin/slack"
 	"github.com/chela-gateway/chela/builtin/telegram"
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/approval"
 	"github.com/chela-gateway/chela/internal/channel"
+	"github.com/chela-gateway/chela/internal/guard/approval"
 	"github.com/chela-gateway/chela/plugin"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/policy"
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/session"
 )
 

@@ -16,11 +16,11 @@ import (
 
 	"github.com/chela-gateway/chela/builtin/skills"
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/api/httpapi"
+	"github.com/chela-gateway/chela/internal/api/wire"
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/httpapi"
-	"github.com/chela-gateway/chela/internal/mcpserver"
+	"github.com/chela-gateway/chela/internal/mcp/mcpserver"
 	"github.com/chela-gateway/chela/internal/watch"
-	"github.com/chela-gateway/chela/internal/wire"
 	"github.com/chela-gateway/chela/plugin"
 )
 

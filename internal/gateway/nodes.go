@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/automation/sop"
 	"github.com/chela-gateway/chela/internal/node"
-	"github.com/chela-gateway/chela/internal/sop"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )

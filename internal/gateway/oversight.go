@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/approval"
-	"github.com/chela-gateway/chela/internal/doctor"
+	"github.com/chela-gateway/chela/internal/guard/approval"
+	"github.com/chela-gateway/chela/internal/ops/doctor"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"

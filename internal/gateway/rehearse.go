@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/expect"
+	"github.com/chela-gateway/chela/internal/devkit/expect"
 	"github.com/chela-gateway/chela/internal/grant"
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/policy"
-	"github.com/chela-gateway/chela/internal/vault"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 	"github.com/chela-gateway/chela/plugin"
 )
 

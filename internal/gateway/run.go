@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/chela-gateway/chela/internal/api/wire"
 	"github.com/chela-gateway/chela/internal/footprint"
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/wire"
 	"github.com/chela-gateway/chela/plugin"
 )
 

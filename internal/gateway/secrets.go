@@ -11,8 +11,8 @@ import (
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/llm"
-	"github.com/chela-gateway/chela/internal/redact"
-	"github.com/chela-gateway/chela/internal/vault"
+	"github.com/chela-gateway/chela/internal/secret/redact"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 )
 
 // learnEnvironment keeps the keys that the gateway was started with out of all that it writes.

@@ -15,19 +15,19 @@ import (
 
 	"github.com/chela-gateway/chela/builtin/web"
 	"github.com/chela-gateway/chela/internal/access"
-	"github.com/chela-gateway/chela/internal/adminhook"
 	"github.com/chela-gateway/chela/internal/api"
+	"github.com/chela-gateway/chela/internal/api/httpapi"
+	"github.com/chela-gateway/chela/internal/automation/cron"
+	"github.com/chela-gateway/chela/internal/automation/webhook"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/cron"
+	"github.com/chela-gateway/chela/internal/guard/adminhook"
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/httpapi"
 	"github.com/chela-gateway/chela/internal/llm"
-	"github.com/chela-gateway/chela/internal/mcpclient"
-	"github.com/chela-gateway/chela/internal/policy"
+	"github.com/chela-gateway/chela/internal/mcp/mcpclient"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
-	"github.com/chela-gateway/chela/internal/webhook"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/hook"
-	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/plugin"
 )
 

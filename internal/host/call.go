@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/isolate"
-	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/internal/trace"
 	"github.com/chela-gateway/chela/plugin"

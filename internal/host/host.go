@@ -17,7 +17,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/part"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/trace"
 	"github.com/chela-gateway/chela/internal/watch"
 	"github.com/chela-gateway/chela/plugin"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/grant"
-	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/schema"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 )
 
 // ConfigSecret starts the name of a plugin's secret that is a key of its config. Any other is a variable.

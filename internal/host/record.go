@@ -18,7 +18,7 @@ import (
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/isolate"
 	"github.com/chela-gateway/chela/internal/part"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/usage"
 	"github.com/chela-gateway/chela/plugin"
 )

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-gateway/chela/internal/adminhook"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/grant"
+	"github.com/chela-gateway/chela/internal/guard/adminhook"
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/hook"
-	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/plugin"
 )
 

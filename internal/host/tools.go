@@ -12,9 +12,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/chela-gateway/chela/internal/adminhook"
+	"github.com/chela-gateway/chela/internal/guard/adminhook"
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/isolate"
-	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/schema"
 	"github.com/chela-gateway/chela/internal/toolbox"
 	"github.com/chela-gateway/chela/plugin"

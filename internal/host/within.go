@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/chela-gateway/chela/internal/policy"
+	"github.com/chela-gateway/chela/internal/guard/policy"
 )
 
 type gatesKey struct{}

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/text"
 )

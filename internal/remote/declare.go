@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/plugin"
 )
 

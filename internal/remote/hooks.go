@@ -13,7 +13,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/isolate"
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/plugin"
 )
 

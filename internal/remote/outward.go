@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/internal/rpc"
 	"github.com/chela-gateway/chela/plugin"
 )

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/internal/rpc"
 	"github.com/chela-gateway/chela/plugin"
 )

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/internal/rpc"
 	"github.com/chela-gateway/chela/internal/text"
 )

@@ -8,7 +8,7 @@ import (
 	"reflect"
 
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/plugin"
 )
 

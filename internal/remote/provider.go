@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/plugin"
 )
 

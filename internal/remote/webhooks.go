@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-gateway/chela/internal/protocol"
+	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/guard/policy"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/llm"
-	"github.com/chela-gateway/chela/internal/policy"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )

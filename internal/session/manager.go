@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/agent"
-	"github.com/chela-gateway/chela/internal/approval"
+	"github.com/chela-gateway/chela/internal/guard/approval"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/llm"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/trace"
 	"github.com/chela-gateway/chela/plugin"

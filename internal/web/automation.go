@@ -10,11 +10,11 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/approval"
+	"github.com/chela-gateway/chela/internal/automation/cron"
+	"github.com/chela-gateway/chela/internal/automation/runner"
+	"github.com/chela-gateway/chela/internal/automation/sop"
 	"github.com/chela-gateway/chela/internal/config"
-	"github.com/chela-gateway/chela/internal/cron"
-	"github.com/chela-gateway/chela/internal/runner"
-	"github.com/chela-gateway/chela/internal/sop"
+	"github.com/chela-gateway/chela/internal/guard/approval"
 	"github.com/chela-gateway/chela/internal/text"
 )
 

@@ -13,7 +13,7 @@ import (
 	"cmp"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/cron"
+	"github.com/chela-gateway/chela/internal/automation/cron"
 	"github.com/chela-gateway/chela/internal/text"
 )
 

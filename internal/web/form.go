@@ -14,7 +14,7 @@ import (
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 )
 
 // An object that lies deeper, or has more members, is edited as JSON.

@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 )
 
 // fieldset takes the id of the plugin whose settings these are, if they are.

@@ -16,7 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/approval"
+	"github.com/chela-gateway/chela/internal/guard/approval"
 	"github.com/chela-gateway/chela/plugin"
 )
 

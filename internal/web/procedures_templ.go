@@ -15,7 +15,7 @@ import (
 	"slices"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/runner"
+	"github.com/chela-gateway/chela/internal/automation/runner"
 )
 
 func sopsView(list api.SOPList) templ.Component {

@@ -8,7 +8,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/doctor"
+	"github.com/chela-gateway/chela/internal/ops/doctor"
 	"github.com/chela-gateway/chela/internal/store"
 	"github.com/chela-gateway/chela/internal/text"
 )

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/doctor"
+	"github.com/chela-gateway/chela/internal/ops/doctor"
 	"github.com/chela-gateway/chela/internal/store"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/approval"
+	"github.com/chela-gateway/chela/internal/guard/approval"
 )
 
 const (

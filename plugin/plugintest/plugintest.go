@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chela-gateway/chela/internal/expect"
+	"github.com/chela-gateway/chela/internal/devkit/expect"
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/schema"
 	"github.com/chela-gateway/chela/internal/text"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/mcpclient"
+	"github.com/chela-gateway/chela/internal/mcp/mcpclient"
 	"github.com/chela-gateway/chela/internal/part"
 	"github.com/chela-gateway/chela/internal/skill"
 	"github.com/chela-gateway/chela/internal/text"

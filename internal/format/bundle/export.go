@@ -18,7 +18,7 @@ import (
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/part"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/skill"
 )
 

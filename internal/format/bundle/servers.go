@@ -13,7 +13,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/grant"
-	"github.com/chela-gateway/chela/internal/mcpclient"
+	"github.com/chela-gateway/chela/internal/mcp/mcpclient"
 	"github.com/chela-gateway/chela/internal/text"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/js/bundler"
-	"github.com/chela-gateway/chela/internal/redact"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/text"
 )
 

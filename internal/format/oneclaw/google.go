@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/chela-gateway/chela/internal/google"
 	"github.com/chela-gateway/chela/internal/grant"
+	"github.com/chela-gateway/chela/internal/secret/google"
 )
 
 // isSignedIn needs no grant, so that a plugin which lacks one gets as far as the denial that names it.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
-	"github.com/chela-gateway/chela/internal/redact"
 	"github.com/chela-gateway/chela/internal/schema"
+	"github.com/chela-gateway/chela/internal/secret/redact"
 )
 
 func FuzzManifestGivesAFormOrNamesItsFile(f *testing.F) {

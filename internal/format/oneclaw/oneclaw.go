@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 
 	"github.com/chela-gateway/chela/internal/format/jsplugin"
-	"github.com/chela-gateway/chela/internal/google"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/js"
 	"github.com/chela-gateway/chela/internal/rpc"
+	"github.com/chela-gateway/chela/internal/secret/google"
 	"github.com/chela-gateway/chela/plugin"
 )
 

@@ -1,4 +1,4 @@
-// The messages between the gateway and a plugin's process. They mirror internal/protocol.
+// The messages between the gateway and a plugin's process. They mirror internal/remote/protocol.
 
 export interface Caller {
   agentId?: string;

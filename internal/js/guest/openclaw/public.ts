@@ -1,4 +1,4 @@
-// What a plugin's author sees of the guest. internal/scaffold/declarations.mjs makes their declarations from it.
+// What a plugin's author sees of the guest. internal/devkit/scaffold/declarations.mjs makes their declarations from it.
 
 import type { createApi } from "./api.ts";
 import type { HookHandler, HookOptions } from "./hooks.ts";
