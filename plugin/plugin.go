@@ -38,6 +38,8 @@ type API interface {
 	Logger() *slog.Logger
 	// Warn adds a line to the plugin's status. It may be called at any time.
 	Warn(message string)
+	// Fault is Warn for a part that is lost to a mistake in the plugin. `chela plugins validate` fails on one.
+	Fault(message string)
 	Gateway() Gateway
 	// HTTPClient connects only where the plugin's grants allow, on every hop.
 	HTTPClient() *http.Client

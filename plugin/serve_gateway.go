@@ -17,15 +17,18 @@ func ask[Answer any](ctx context.Context, g *guest, method string, params any) (
 func (g *guest) Config() json.RawMessage { return g.hello.Config }
 func (g *guest) Gateway() Gateway        { return g }
 
-// Warn puts a warning into the registration while it can, so that it still shows while the plugin sleeps.
-func (g *guest) Warn(message string) {
+func (g *guest) Warn(message string)  { g.note("warn", &g.declared.Warnings, message) }
+func (g *guest) Fault(message string) { g.note("fault", &g.declared.Faults, message) }
+
+// note puts a message into the registration while it can, so that it still shows while the plugin sleeps.
+func (g *guest) note(method string, declared *[]string, message string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.sealed {
-		g.declared.Warnings = append(g.declared.Warnings, message)
+		*declared = append(*declared, message)
 		return
 	}
-	_ = g.peer.Notify("warn", protocol.Note{Message: message}) // With the gateway gone, nobody is left to warn.
+	_ = g.peer.Notify(method, protocol.Note{Message: message}) // With the gateway gone, nobody is left to warn.
 }
 
 // Logger has each line written as the params of a "log" notification.

@@ -21,15 +21,15 @@ func (g *guest) declare(what string, hasFunction bool, add func(*registration)) 
 	}
 	g.mu.Unlock()
 	if sealed {
-		g.Warn(what + " was dropped: it came after Register had returned")
+		g.Fault(what + " was dropped: it came after Register had returned")
 	} else if !hasFunction {
-		g.Warn(what + " was dropped: it needs a function")
+		g.Fault(what + " was dropped: it needs a function")
 	}
 }
 
 func (g *guest) RegisterTool(tool Tool) {
 	if len(tool.Schema) > 0 && !json.Valid(tool.Schema) {
-		g.Warn("tool " + tool.Name + " was dropped: its schema is not JSON")
+		g.Fault("tool " + tool.Name + " was dropped: its schema is not JSON")
 		return
 	}
 	g.declare("tool "+tool.Name, tool.Run != nil, func(r *registration) { r.Tools = append(r.Tools, tool) })
@@ -106,7 +106,7 @@ func (g *guest) RegisterSkill(s Skill) {
 	if s.Files != nil {
 		archive := zip.NewWriter(&packed)
 		if err := errors.Join(archive.AddFS(s.Files), archive.Close()); err != nil {
-			g.Warn("skill " + s.Name + " was dropped: " + err.Error())
+			g.Fault("skill " + s.Name + " was dropped: " + err.Error())
 			return
 		}
 	}

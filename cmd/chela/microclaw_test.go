@@ -132,6 +132,7 @@ context_providers:
 		"c.json has the same id", "d.yaml has no name", `(did you mean "name"?)`)
 	mentions(t, c.inspect("second").text("warnings"), "nothing.md: No such file")
 	mentions(t, s.fail("plugins", "validate", "state/plugins/b.yaml"), "neither content nor run")
+	mentions(t, s.fail("plugins", "validate"), "the plugins have 7 faults", "b.yaml:", "command /hole cannot be used", "d.yaml has no name", "!has that name")
 }
 
 func TestControlChatsAreNotSharedBetweenChannels(t *testing.T) {

@@ -43,6 +43,7 @@ func TestValidateGivesEachMistakeItsFileAndLine(t *testing.T) {
 		{"microclaw", "tide.yaml", "{{name}}", "{{nme}}", "tide.yaml:9: tool tide_greet: missing template variable"},
 		{"bundle", "hooks/hooks.json", `"Bash",`, `"Bash"`, "hooks/hooks.json:6: "},
 		{"bundle", "hooks/hooks.json", "guard.sh", "gaurd.sh", "hooks/hooks.json:6: hook:PreToolUse uses"},
+		{"bundle", ".claude-plugin/plugin.json", `"name"`, `"agents": "./crew", "name"`, ".claude-plugin/plugin.json:2: agents lists ./crew"},
 		{"python", "main.py", "import sys", "import sys, nothere", "main.py:4: "},
 		{"python", "plugin.json", "./main.py", "main.py", `plugin.json:5: command has "main.py"`},
 	} {
@@ -53,6 +54,12 @@ func TestValidateGivesEachMistakeItsFileAndLine(t *testing.T) {
 			mentions(t, s.fail("plugins", "validate", "tide"), "\ntide/"+c.fault)
 		})
 	}
+}
+
+func TestValidateIsNotSwayedByTheWordsOfAWarning(t *testing.T) {
+	s := newSandboxSite(t)
+	s.writePlugin("wordy", `export default (api) => { api.registerCommand({name: "fine", handler() {}}); Promise.reject(new Error("a packet was dropped")) }`)
+	s.json("plugins", "validate").want(`{faults: [], plugins: [{warnings: ["~was dropped"]}]}`)
 }
 
 const testedPlugin = `import fs from "node:fs";

@@ -20,24 +20,24 @@ import (
 // Validation is the result of "plugins.validate".
 type Validation struct {
 	PluginList
-	// Faults are those of a plugin at a path: why it would not load, and the parts that it would load without. Each starts with its file and line.
+	// Faults say why a plugin would not load, and which parts it would load without.
+	// Of installed plugins they are only the latter, as each report has its error. Each starts with its file and line.
 	Faults []string `json:"faults"`
 }
 
-var (
-	// lostPart matches the words in which a warning says that a part will not work.
-	lostPart = text.Pattern(`\b(was dropped|is not loaded|is not offered|will never run|missing template variable|is not looked for)`)
-	// beyondUs matches those for a part that is sound, but that Chela has no use for or has given to another plugin.
-	beyondUs = text.Pattern(`is not supported|has that name|leaves it out`)
-
-	inPluginRoot = text.Pattern(`PLUGIN_ROOT\}?"?/([\w./-]+\.\w+)(?:["'\s]|$)`)
-)
+var inPluginRoot = text.Pattern(`PLUGIN_ROOT\}?"?/([\w./-]+\.\w+)(?:["'\s]|$)`)
 
 // validate tries the plugin at a path, or with none, reports on all that are installed.
 func (p *Plugins) validate(ctx context.Context, _ Call, params PluginParams) (Validation, error) {
 	if params.Path == "" {
 		p.Host.Await(ctx)
-		return Validation{PluginList{p.Host.Reports(ctx)}, []string{}}, nil
+		all := Validation{PluginList{p.Host.Reports(ctx)}, []string{}}
+		for _, report := range all.Plugins {
+			if report.Status != host.StatusDisabled {
+				all.Faults = append(all.Faults, faultsOfInstalled(report)...)
+			}
+		}
+		return all, nil
 	}
 	if !filepath.IsAbs(params.Path) {
 		return Validation{}, invalid("path must be absolute")
@@ -59,6 +59,15 @@ func (p *Plugins) validate(ctx context.Context, _ Call, params PluginParams) (Va
 		}
 	}
 	return Validation{PluginList{[]host.Report{report}}, files.faultsOf(report)}, nil
+}
+
+// faultsOfInstalled leaves out the error, which may be the owner's setting and so in none of the plugin's files.
+func faultsOfInstalled(report host.Report) []string {
+	if report.Path == "" {
+		return report.Faults
+	}
+	report.Error = ""
+	return filesOf(report).faultsOf(report)
 }
 
 // pluginFiles are where a plugin's faults may be.
@@ -107,9 +116,9 @@ func (f pluginFiles) faultsOf(report host.Report) []string {
 	if strings.HasPrefix(report.Error, f.manifest+": ") && strings.Contains(report.Error, "\n"+f.manifest+": ") {
 		messages = strings.Split(report.Error, "\n")
 	}
-	for _, warning := range report.Warnings {
-		if lostPart().MatchString(warning) && !beyondUs().MatchString(warning) && !strings.Contains(report.Error, warning) {
-			messages = append(messages, warning)
+	for _, fault := range report.Faults {
+		if !strings.Contains(report.Error, fault) {
+			messages = append(messages, fault)
 		}
 	}
 	for _, item := range report.Items {

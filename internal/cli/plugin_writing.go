@@ -42,7 +42,8 @@ func (a *app) newPluginCommand() *cobra.Command {
 
 func (a *app) validatePlugins(ctx context.Context, args []string) error {
 	if len(args) == 0 {
-		return a.showReports(ctx, "plugins.validate", nil)
+		result, err := show(ctx, a, "plugins.validate", nil, func(result api.Validation) { a.describePlugins(result.PluginList) })
+		return errors.Join(err, failures(result.PluginList), faultList("the plugins have", result.Faults))
 	}
 	path, err := home.Resolve(".", args[0])
 	if err != nil {
@@ -56,12 +57,20 @@ func (a *app) validatePlugins(ctx context.Context, args []string) error {
 		report.Error = "" // It is among the faults.
 		a.describePlugin(report)
 	})
-	if len(result.Faults) == 0 {
+	if err != nil {
 		return err
 	}
+	return faultList(result.Plugins[0].ID+": it has", result.Faults)
+}
+
+// faultList is nil if there are none. It shortens the paths that are below the working folder.
+func faultList(subject string, faults []string) error {
+	if len(faults) == 0 {
+		return nil
+	}
 	here, _ := os.Getwd()
-	faults := strings.ReplaceAll("\n"+strings.Join(result.Faults, "\n"), "\n"+here+string(filepath.Separator), "\n")
-	return fmt.Errorf("%s: it has %s:%s", result.Plugins[0].ID, counted(len(result.Faults), "fault"), faults)
+	lines := strings.ReplaceAll("\n"+strings.Join(faults, "\n"), "\n"+here+string(filepath.Separator), "\n")
+	return fmt.Errorf("%s %s:%s", subject, counted(len(faults), "fault"), lines)
 }
 
 // A testRun is what `plugins test` prints.

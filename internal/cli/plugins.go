@@ -118,16 +118,16 @@ func (a *app) describePlugin(report host.Report) {
 	a.table(about)
 }
 
-// showReports describes each plugin, and fails if one has an error.
-func (a *app) showReports(ctx context.Context, method string, params any) error {
-	list, err := show(ctx, a, method, params, func(list api.PluginList) {
-		if len(list.Plugins) == 0 {
-			a.listPlugins(list)
-		}
-		for _, report := range list.Plugins {
-			a.describePlugin(report)
-		}
-	})
+func (a *app) describePlugins(list api.PluginList) {
+	if len(list.Plugins) == 0 {
+		a.listPlugins(list)
+	}
+	for _, report := range list.Plugins {
+		a.describePlugin(report)
+	}
+}
+
+func failures(list api.PluginList) (err error) {
 	for _, report := range list.Plugins {
 		err = errors.Join(err, failure(report))
 	}
@@ -146,7 +146,8 @@ func (a *app) reloadPlugins(ctx context.Context, ids []string) error {
 	for _, id := range ids {
 		params.Plugins = append(params.Plugins, api.PluginParams{ID: id})
 	}
-	return a.showReports(ctx, "plugins.reload", params)
+	list, err := show(ctx, a, "plugins.reload", params, a.describePlugins)
+	return errors.Join(err, failures(list))
 }
 
 func (a *app) configCommand() *cobra.Command {

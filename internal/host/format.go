@@ -68,8 +68,9 @@ type Manifest struct {
 	// Requires keeps it disabled on a machine that lacks something.
 	Requires plugin.Requirements
 	// Off, if set, says why it stays disabled until the owner enables it.
-	Off      string
-	Warnings []string
+	Off string
+	// Faults are warnings too, of parts that are lost to a mistake in the plugin.
+	Warnings, Faults []string
 }
 
 // Spec is all that a [Format] gets to load a plugin with.

@@ -48,7 +48,7 @@ type record struct {
 	log               *slog.Logger
 	redactor          *redact.Set
 	meter             *usage.Meter
-	warnings          warningList
+	warnings, faults  warningList
 
 	rights
 	written           grant.Set
@@ -115,6 +115,11 @@ func (r *record) Warn(message string) {
 	}
 }
 
+func (r *record) Fault(message string) {
+	r.faults.add(message)
+	r.Warn(message)
+}
+
 // mayConverse reports whether the plugin may see chats, and else notes that it needs to.
 func (r *record) mayConverse() bool {
 	if r.compiled || r.has.Has(grant.Conversation) {
@@ -140,7 +145,7 @@ func (r *record) declare(what string, complete bool, needs string, add func()) {
 		return nil
 	}()
 	if problem != nil {
-		r.Warn(fmt.Sprintf("%s was dropped: %v", what, problem))
+		r.Fault(fmt.Sprintf("%s was dropped: %v", what, problem))
 	}
 }
 
@@ -172,11 +177,11 @@ func (r *record) AddHookWhen(h plugin.Hook, when func(*plugin.Event) bool, backg
 	r.declare("hook "+name, true, "", func() { r.hookNames = append(r.hookNames, listed) })
 	if !slices.Contains(hook.Events(), event) {
 		known := namesOf(hook.Events(), func(known plugin.HookEvent) string { return string(known) })
-		r.Warn(fmt.Sprintf("the hook on %q will never run, as Chela has no such event%s", cmp.Or(string(event), name), text.Suggest(string(event), known)))
+		r.Fault(fmt.Sprintf("the hook on %q will never run, as Chela has no such event%s", cmp.Or(string(event), name), text.Suggest(string(event), known)))
 		return
 	}
 	if kind, exclusive := slotEvents[event]; exclusive && kind != r.kind {
-		r.Warn(fmt.Sprintf("%s will never run: it is for the holder of a slot; set plugins.slots.%s to %q, whose manifest must name no other kind", listed, slotKeys[kind], r.id))
+		r.Fault(fmt.Sprintf("%s will never run: it is for the holder of a slot; set plugins.slots.%s to %q, whose manifest must name no other kind", listed, slotKeys[kind], r.id))
 		return
 	}
 	if run != nil && event != plugin.GatewayStart && event != plugin.GatewayStop && !r.mayConverse() {

@@ -72,6 +72,8 @@ type Report struct {
 	// The rest is for callers in this process.
 	Manifest Manifest `json:"-"`
 	Cause    error    `json:"-"`
+	// Faults are those of the warnings that are about a part which is lost to a mistake in the plugin.
+	Faults []string `json:"-"`
 	// Clashes are those of the warnings that are about a name which is taken.
 	Clashes []string `json:"-"`
 	// Off says why it is disabled, if it is.
@@ -159,7 +161,8 @@ func (s slot) report(clashes []string) Report {
 		ID: s.id, Status: summary.Status, Error: summary.Error, Cause: summary.Cause,
 		Name: s.want.Name, Version: s.want.Version, Description: s.want.Description,
 		Engine: cmp.Or(s.engine.name, s.want.Engine), EngineReason: s.engine.reason, Origin: s.want.origin, Path: s.want.path, Manifest: s.want.Manifest, Entry: s.want.entry, Off: s.want.off, Clashes: clashes,
-		Warnings:       distinct(s.want.Warnings, live.warnings.all(), live.confinement.denials.all(), clashes, s.remarks()),
+		Warnings:       distinct(s.want.Faults, s.want.Warnings, live.warnings.all(), live.confinement.denials.all(), clashes, s.remarks()),
+		Faults:         distinct(s.want.Faults, live.faults.all()),
 		Grants:         append(grant.Set{}, s.rights.has...),
 		Lacking:        append(grant.Set{}, s.rights.lacking()...),
 		Digest:         s.rights.digest,

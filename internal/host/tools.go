@@ -51,7 +51,7 @@ func newTool(owner *record, t plugin.Tool) *tool {
 	return &tool{Tool: t, owner: owner, schema: sync.OnceValues(func() (*schema.Schema, error) {
 		compiled, err := schema.Compile(t.Schema)
 		if err != nil {
-			owner.Warn(fmt.Sprintf("tool %s is not offered, as its parameters are not a valid JSON Schema: %v", t.Name, err))
+			owner.Fault(fmt.Sprintf("tool %s is not offered, as its parameters are not a valid JSON Schema: %v", t.Name, err))
 		}
 		return compiled, err
 	})}
@@ -98,7 +98,7 @@ func (f *factory) toolsFor(ctx context.Context, caller plugin.Caller) []*tool {
 		if usable(t) {
 			tools = append(tools, newTool(f.owner, t))
 		} else {
-			f.owner.Warn("a tool from a factory was dropped: it needs " + needsOfTool)
+			f.owner.Fault("a tool from a factory was dropped: it needs " + needsOfTool)
 		}
 	}
 	f.made.Add(caller, tools)

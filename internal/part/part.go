@@ -100,47 +100,48 @@ func Slug(name string) string {
 	return strings.Trim(text.Head(notInName().ReplaceAllString(strings.ToLower(name), "-"), maxNameBytes), "-")
 }
 
-// Find reads the parts at a place below root, which is a file or a folder, and says what it leaves out.
-func Find(root, place string, kind Kind) (parts []Part, warnings []string) {
-	warnings = walk(root, place, func(file string) []string {
+// Find reads the parts at a place below root, which is a file or a folder.
+// The warnings are about those parts, and the faults about the files that it leaves out.
+func Find(root, place string, kind Kind) (parts []Part, warnings, faults []string) {
+	faults = walk(root, place, func(file string) []string {
 		found, remarks, err := read(root, file, kind)
 		if err != nil {
 			return []string{fmt.Sprintf("%s is not loaded: %v", file, err)}
 		}
-		parts = append(parts, found)
-		return remarks
+		parts, warnings = append(parts, found), append(warnings, remarks...)
+		return nil
 	})
-	return parts, warnings
+	return parts, warnings, faults
 }
 
-// walk visits the Markdown files at a place, following no link out of root, and gathers the warnings.
-func walk(root, place string, visit func(file string) []string) (warnings []string) {
+// walk visits the Markdown files at a place, following no link out of root, and gathers the faults.
+func walk(root, place string, visit func(file string) []string) (faults []string) {
 	opened, err := os.OpenRoot(root)
 	if err != nil {
 		return []string{err.Error()}
 	}
 	defer opened.Close()
 	count := 0
-	_ = fs.WalkDir(opened.FS(), place, func(file string, entry fs.DirEntry, err error) error { // Each failure is a warning.
+	_ = fs.WalkDir(opened.FS(), place, func(file string, entry fs.DirEntry, err error) error { // Each failure is a fault.
 		count++
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
-			warnings = append(warnings, fmt.Sprintf("%s is not loaded: %v", file, err))
+			faults = append(faults, fmt.Sprintf("%s is not loaded: %v", file, err))
 		case count > maxFiles:
-			warnings = append(warnings, fmt.Sprintf("%s has over %d files, and the rest are not loaded", place, maxFiles))
+			faults = append(faults, fmt.Sprintf("%s has over %d files, and the rest are not loaded", place, maxFiles))
 			return fs.SkipAll
 		case entry.IsDir() && strings.Count(file, "/")-strings.Count(place, "/") >= maxDepth, entry.Type() == fs.ModeSymlink && !suffix().MatchString(file):
-			warnings = append(warnings, fmt.Sprintf("%s is not searched, as it is a link or lies over %d folders deep", file, maxDepth-1))
+			faults = append(faults, fmt.Sprintf("%s is not searched, as it is a link or lies over %d folders deep", file, maxDepth-1))
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
 		case !entry.IsDir() && suffix().MatchString(file) && !strings.HasPrefix(entry.Name(), ".") && !strings.EqualFold(entry.Name(), "README.md"):
-			warnings = append(warnings, visit(file)...)
+			faults = append(faults, visit(file)...)
 		}
 		return nil
 	})
-	return warnings
+	return faults
 }
 
 type header struct {

@@ -33,8 +33,8 @@ func (w *Workspaces) Parts(workspace string, kind Kind, warn func(string)) []Par
 	if known, ok := w.shelves.Load(folder); ok && known.(shelf).stamp == stamp.String() {
 		return known.(shelf).parts
 	}
-	parts, warnings := Find(workspace, kind.Folder(), kind)
-	for _, warning := range warnings {
+	parts, warnings, faults := Find(workspace, kind.Folder(), kind)
+	for _, warning := range append(warnings, faults...) {
 		warn(warning)
 	}
 	w.shelves.Store(folder, shelf{stamp.String(), slices.Clip(parts)})

@@ -17,6 +17,9 @@ func (p *Plugin) declare(api plugin.API, registration *Registration) {
 	for _, warning := range registration.Warnings {
 		api.Warn(warning)
 	}
+	for _, fault := range registration.Faults {
+		api.Fault(fault)
+	}
 	for _, tool := range registration.Tools {
 		api.RegisterTool(p.tool(tool, nil))
 	}
@@ -97,7 +100,7 @@ func (p *Plugin) declareSkill(api plugin.API, spec skillSpec) {
 		}
 	}
 	if err != nil {
-		api.Warn(fmt.Sprintf("skill %s was dropped: %v", spec.Name, err))
+		api.Fault(fmt.Sprintf("skill %s was dropped: %v", spec.Name, err))
 		return
 	}
 	api.RegisterSkill(spec.Skill)

@@ -115,7 +115,8 @@ func (p *Plugin) noteHandlers() map[string]rpc.Handler {
 		})
 	}
 	return map[string]rpc.Handler{
-		"warn": heed(func(n protocol.Note) { p.warn(n.Message) }),
+		"warn":  heed(func(n protocol.Note) { p.warn(n.Message) }),
+		"fault": heed(func(n protocol.Note) { p.host().Fault(n.Message) }),
 		"env.missed": heed(func(n protocol.Note) {
 			if warning := p.options.MissedVariable(n.Name); warning != "" {
 				p.warn(warning)

@@ -39,6 +39,7 @@ func newRecorder(t testing.TB, id, config string) *recorder {
 func (r *recorder) Config() json.RawMessage { return json.RawMessage(r.config) }
 func (r *recorder) Logger() *slog.Logger    { return slog.New(slog.NewTextHandler(r.t.Output(), nil)) }
 func (r *recorder) Warn(message string)     { r.t.Log("warning: " + message) }
+func (r *recorder) Fault(message string)    { r.t.Error("fault: " + message) }
 func (r *recorder) Gateway() plugin.Gateway { return noGateway{r.t} }
 
 func (r *recorder) HTTPClient() *http.Client {

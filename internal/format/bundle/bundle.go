@@ -67,9 +67,9 @@ func (Format) Build(_ context.Context, spec host.Spec) (host.Code, error) {
 	c := &code{b, b.readSkills(), b.readParts(spec.ID)}
 	b.warnOfTheRest()
 	if b.file == standardManifest && b.fields["tools"] != nil {
-		b.warn("the tools in %s are not loaded: their code must be in a plugin.js beside it", b.file)
+		b.fault("the tools in %s are not loaded: their code must be in a plugin.js beside it", b.file)
 	}
-	if len(c.skills)+len(c.parts)+len(b.hooks)+len(b.servers)+len(b.warnings) == 0 {
+	if len(c.skills)+len(c.parts)+len(b.hooks)+len(b.servers)+len(b.warnings)+len(b.faults) == 0 {
 		b.warn("it has no skill, command, subagent, instructions, hook or MCP server")
 	}
 	return c, nil
@@ -169,6 +169,9 @@ func (v *version) Register(api plugin.API) error {
 	registrar := api.(host.Registrar)
 	for _, warning := range slices.Concat(v.unmet, v.code.warnings) {
 		api.Warn(warning)
+	}
+	for _, fault := range v.code.faults {
+		api.Fault(fault)
 	}
 	root := v.code.dir
 	for _, s := range v.code.skills {

@@ -80,8 +80,8 @@ func (e *exporter) addParts() (err error) {
 		if kind == part.Command {
 			folder = copilotFolder
 		}
-		parts, warnings := part.Find(e.workspace.Name(), kind.Folder(), kind)
-		e.Notes = append(e.Notes, warnings...)
+		parts, warnings, faults := part.Find(e.workspace.Name(), kind.Folder(), kind)
+		e.Notes = slices.Concat(e.Notes, warnings, faults)
 		for _, p := range parts {
 			err = cmp.Or(err, e.addFile(p.File, path.Join(folder, path.Dir(p.File), p.Stem+kind.Suffix())))
 		}

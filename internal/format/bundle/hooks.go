@@ -103,7 +103,7 @@ func (b *bundle) addHooks(d document, written string, entry any, group *handler)
 		made, err = b.newHook(d, written, h, group)
 	}
 	if err != nil {
-		b.warn("%s: a hook on %s will never run: %v", d.file, written, err)
+		b.fault("%s: a hook on %s will never run: %v", d.file, written, err)
 		return
 	}
 	if slices.ContainsFunc(b.hooks, func(other *commandHook) bool { return other.describe() == made.describe() }) {

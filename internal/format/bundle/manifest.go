@@ -52,13 +52,19 @@ type bundle struct {
 	// declarations are the files that say what is to run, as opposed to those that run.
 	declarations []string
 
-	hooks    []*commandHook
-	servers  []*server
-	warnings []string
+	hooks   []*commandHook
+	servers []*server
+
+	warnings, faults []string
 }
 
 func (b *bundle) warn(format string, args ...any) {
 	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
+}
+
+// fault is warn for a part that is lost to a mistake in the bundle.
+func (b *bundle) fault(format string, args ...any) {
+	b.faults = append(b.faults, fmt.Sprintf(format, args...))
 }
 
 func open(dir string) (*bundle, error) {
@@ -193,9 +199,9 @@ func (b *bundle) place(key string, written any) (string, bool) {
 	name := path.Clean(strings.ReplaceAll(part.WithRoot(strings.TrimSpace(typed), "."), `\`, "/"))
 	switch _, err := os.Stat(filepath.Join(b.dir, name)); {
 	case !isText || !filepath.IsLocal(name):
-		b.warn("%s lists %v, which is not loaded: it must be a path inside the plugin", key, written)
+		b.fault("%s lists %v, which is not loaded: it must be a path inside the plugin", key, written)
 	case err != nil:
-		b.warn("%s lists %s, which is not there", key, typed)
+		b.fault("%s lists %s, which is not there", key, typed)
 	default:
 		return name, true
 	}
@@ -223,7 +229,7 @@ func (b *bundle) documents(key string, defaults []string) (found []document) {
 		if tree, err := b.readJSON(name); err == nil {
 			found = append(found, document{name, tree})
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			b.warn("%s is not loaded: %v", name, err)
+			b.fault("%s is not loaded: %v", name, err)
 		}
 	}
 	return found
@@ -249,7 +255,7 @@ func (b *bundle) warnOfTheRest() {
 	}
 	for _, folder := range []string{"skills", "commands", "agents", "hooks"} {
 		if b.has(".claude-plugin/"+folder) && b.fields[folder] == nil {
-			b.warn(".claude-plugin/%s is not loaded; move it up, beside .claude-plugin", folder)
+			b.fault(".claude-plugin/%s is not loaded; move it up, beside .claude-plugin", folder)
 		}
 	}
 	if needed := b.fields["dependencies"]; needed != nil {

@@ -38,14 +38,14 @@ func (b *bundle) readParts(id string) (parts []part.Part) {
 		}
 		files := map[string]string{}
 		for _, place := range places {
-			found, warnings := part.Find(b.dir, place, kind)
-			b.warnings = append(b.warnings, warnings...)
+			found, warnings, faults := part.Find(b.dir, place, kind)
+			b.warnings, b.faults = append(b.warnings, warnings...), append(b.faults, faults...)
 			for _, p := range found {
 				if first, taken := files[p.Name]; !taken {
 					files[p.Name], p.Plugin = p.File, id
 					parts = append(parts, p)
 				} else if first != p.File {
-					b.warn("%s is not loaded: %s has the same name, %s", p.File, first, p.Name)
+					b.fault("%s is not loaded: %s has the same name, %s", p.File, first, p.Name)
 				}
 			}
 		}
@@ -75,10 +75,10 @@ func (b *bundle) readSkills() (skills []plugin.Skill) {
 	for _, place := range places {
 		found, problems := skill.Find(b.dir, strings.TrimSuffix(place, "/"+skill.File))
 		for _, problem := range problems {
-			b.warn("a skill is not loaded: %v", problem)
+			b.fault("a skill is not loaded: %v", problem)
 		}
 		if len(found)+len(problems) == 0 && b.has(place+"/*") {
-			b.warn("%s has no folder with a %s", place, skill.File)
+			b.fault("%s has no folder with a %s", place, skill.File)
 		}
 		for _, s := range found {
 			if !slices.ContainsFunc(skills, func(other plugin.Skill) bool { return other.Dir == s.Dir }) {

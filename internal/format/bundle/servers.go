@@ -50,7 +50,7 @@ func (b *bundle) readServers() {
 			entries, wrapped = d.tree["servers"].(config.Tree) // VS Code's own key.
 		}
 		if standard && (schema != serversSchema || !wrapped) {
-			b.warn("%s is not loaded: it must have mcpServers, and %s as its $schema", d.file, serversSchema)
+			b.fault("%s is not loaded: it must have mcpServers, and %s as its $schema", d.file, serversSchema)
 			continue
 		} else if !wrapped {
 			entries = config.Without(d.tree, "$schema")
@@ -61,11 +61,11 @@ func (b *bundle) readServers() {
 			i := slices.IndexFunc(b.servers, func(other *server) bool { return other.name == name })
 			switch {
 			case err != nil:
-				b.warn("%s: the MCP server %s is not loaded: %v", d.file, name, err)
+				b.fault("%s: the MCP server %s is not loaded: %v", d.file, name, err)
 			case i < 0:
 				b.servers = append(b.servers, s)
 			case b.servers[i].describe() != s.describe():
-				b.warn("%s: the MCP server %s is not loaded: %s has one of that name", d.file, name, b.servers[i].file)
+				b.fault("%s: the MCP server %s is not loaded: %s has one of that name", d.file, name, b.servers[i].file)
 			}
 		}
 	}

@@ -97,19 +97,19 @@ type command struct {
 func (c *command) name() string  { return strings.TrimPrefix(strings.TrimSpace(c.Command), "/") }
 func (c *command) title() string { return titleOf("command /", c.name()) }
 
-func (c *command) prepare() (warnings []string, err error) {
+func (c *command) prepare() (flaw, err error) {
 	variables := []string{"channel", "chat_id", "command", "args"}
 	if c.Response == nil && c.Run == nil {
-		warnings = append(warnings, "it does nothing, as it has neither response nor run")
+		flaw = errors.New("it does nothing, as it has neither response nor run")
 	}
 	if err := c.prepareRun(variables); err != nil || c.Response == nil {
-		return warnings, err
+		return flaw, err
 	}
 	if c.Run != nil {
 		variables = append(variables, "stdout", "stderr", "exit_code", "success")
 	}
 	c.response = parseTemplate(string(*c.Response))
-	return warnings, c.response.checkAmong(variables)
+	return flaw, c.response.checkAmong(variables)
 }
 
 func (c *command) offer(l *loaded) plugin.Command {
@@ -150,7 +150,7 @@ type tool struct {
 
 func (t *tool) title() string { return titleOf("tool ", t.Name) }
 
-func (t *tool) prepare() (warnings []string, err error) {
+func (t *tool) prepare() (flaw, err error) {
 	if t.Run == nil {
 		return nil, errors.New("it has no run.command")
 	}
@@ -160,9 +160,9 @@ func (t *tool) prepare() (warnings []string, err error) {
 	var properties map[string]any
 	_ = json.Unmarshal(t.Schema["properties"], &properties) // The host reports a bad schema.
 	if err := t.Run.script.checkAmong(slices.AppendSeq([]string{"channel", "chat_id"}, maps.Keys(properties))); err != nil {
-		warnings = append(warnings, err.Error()+"; add it to input_schema.properties")
+		flaw = fmt.Errorf("%w; add it to input_schema.properties", err)
 	}
-	return warnings, nil
+	return flaw, nil
 }
 
 func (t *tool) offer(l *loaded) plugin.Tool {
@@ -221,7 +221,7 @@ type provider struct {
 
 func (p *provider) title() string { return titleOf("context provider ", p.Name) }
 
-func (p *provider) prepare() (warnings []string, err error) {
+func (p *provider) prepare() (flaw, err error) {
 	variables := []string{"channel", "chat_id", "query", "plugin", "provider"}
 	switch p.Kind = cmp.Or(strings.ToLower(strings.TrimSpace(p.Kind)), "prompt"); {
 	case p.Kind != "prompt" && p.Kind != "document":

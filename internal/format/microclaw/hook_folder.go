@@ -48,7 +48,7 @@ type hookFolder struct {
 	Priority    int        `json:"priority"`
 
 	dir, file, digest string
-	warnings          []string
+	warnings, faults  []string
 }
 
 func readHookHeader(dir string) (config.Tree, error) {
@@ -80,13 +80,13 @@ func readHookFolder(dir string) (*hookFolder, error) {
 	var known skill.List
 	for _, name := range f.Events {
 		if i := slices.IndexFunc(eventNames, func(ours string) bool { return strings.EqualFold(ours, name) }); i < 0 {
-			f.warnings = append(f.warnings, fmt.Sprintf("there is no event %q%s", name, text.Suggest(name, eventNames)))
+			f.faults = append(f.faults, fmt.Sprintf("there is no event %q%s", name, text.Suggest(name, eventNames)))
 		} else if !slices.Contains(known, eventNames[i]) {
 			known = append(known, eventNames[i])
 		}
 	}
 	if f.Events = known; len(known) == 0 || strings.TrimSpace(string(f.Command)) == "" {
-		return f, fmt.Errorf("%s: %s", f.file, strings.Join(append(f.warnings, "its header needs a command, and events from: "+strings.Join(eventNames, ", ")), "; "))
+		return f, fmt.Errorf("%s: %s", f.file, strings.Join(append(slices.Concat(f.warnings, f.faults), "its header needs a command, and events from: "+strings.Join(eventNames, ", ")), "; "))
 	}
 	return f, nil
 }
@@ -147,6 +147,9 @@ func (h *commandHook) timeout() time.Duration {
 func (h *commandHook) Register(api plugin.API) error {
 	for _, warning := range h.warnings {
 		api.Warn(h.file + ": " + warning)
+	}
+	for _, fault := range h.faults {
+		api.Fault(h.file + ": " + fault)
 	}
 	for _, name := range h.Events {
 		mapping := mappingOf(name)

@@ -70,11 +70,11 @@ func (o outline) describe(path string) host.Manifest {
 
 // A manifest is the [host.Code] of one file. A fault in an entry costs that entry alone.
 type manifest struct {
-	name, digest string
-	warnings     []string
-	// faulty is true if an entry cannot be used.
-	faulty bool
-	needs  grant.Set
+	name, digest     string
+	warnings, faults []string
+	// unusable is true if an entry cannot be used at all.
+	unusable bool
+	needs    grant.Set
 
 	commands  []*command
 	tools     []*tool
@@ -124,8 +124,8 @@ type entry[T any] interface {
 	shared() *common
 	// title is its kind and its name, or empty if it has no name.
 	title() string
-	// prepare checks it and compiles its templates.
-	prepare() (warnings []string, err error)
+	// prepare checks it and compiles its templates. A flaw, unlike an error, leaves it in use.
+	prepare() (flaw, err error)
 }
 
 func readEntries[T any, E entry[T]](m *manifest, file, list string, items []any) (entries []*T) {
@@ -149,20 +149,19 @@ func readEntries[T any, E entry[T]](m *manifest, file, list string, items []any)
 			err = fmt.Errorf("%s is left out, as %s is there twice", place, e.title())
 		}
 		if m.warn(file, unknown...); err != nil {
-			m.warn(file, err.Error())
-			m.faulty = true
+			m.faults, m.unusable = append(m.faults, file+": "+err.Error()), true
 			continue
 		}
 		seen[strings.ToLower(e.title())], entries = true, append(entries, e)
 		c := e.shared()
 		c.where = file + ": " + e.title()
-		warnings, err := e.prepare()
-		if malformed == nil {
-			m.warn(c.where, warnings...)
+		flaw, err := e.prepare()
+		if flaw != nil && malformed == nil {
+			m.faults = append(m.faults, c.where+": "+flaw.Error())
 		}
 		if err = cmp.Or(malformed, checkLimitKeys(unknown), err); err != nil {
 			c.fault = fmt.Errorf("%s cannot be used: %w", c.where, err)
-			m.warnings, m.faulty = append(m.warnings, c.fault.Error()), true
+			m.faults, m.unusable = append(m.faults, c.fault.Error()), true
 		} else if c.Run != nil {
 			m.noteNeeds(c.Run)
 		}
@@ -201,8 +200,8 @@ func (m *manifest) Engine() (name, reason string) { return "", "" }
 func (m *manifest) Needs() grant.Set              { return m.needs }
 
 func (m *manifest) Load(spec host.Spec) (plugin.Plugin, error) {
-	if spec.Trial && m.faulty {
-		return nil, errors.New(strings.Join(m.warnings, "\n"))
+	if spec.Trial && m.unusable {
+		return nil, errors.New(strings.Join(slices.Concat(m.warnings, m.faults), "\n"))
 	}
 	return &loaded{manifest: m, id: spec.ID, runner: runner{spec.Confinement}}, nil
 }
@@ -220,6 +219,9 @@ func (l *loaded) Close() error { return nil }
 func (l *loaded) Register(api plugin.API) error {
 	for _, warning := range l.warnings {
 		api.Warn(warning)
+	}
+	for _, fault := range l.faults {
+		api.Fault(fault)
 	}
 	for _, c := range l.commands {
 		api.RegisterCommand(c.offer(l))

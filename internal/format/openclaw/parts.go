@@ -18,7 +18,7 @@ func addSkills(m *host.Manifest, dir string, names []any) {
 	for _, listed := range names {
 		name := filepath.Clean(strings.TrimSpace(fmt.Sprint(listed)))
 		if !filepath.IsLocal(name) {
-			m.Warnings = append(m.Warnings, fmt.Sprintf("the skill %q is not loaded, as it is outside the plugin's folder", listed))
+			m.Faults = append(m.Faults, fmt.Sprintf("the skill %q is not loaded, as it is outside the plugin's folder", listed))
 			continue
 		}
 		found, problems := skill.Find(dir, name)
@@ -26,10 +26,10 @@ func addSkills(m *host.Manifest, dir string, names []any) {
 			found, problems = skill.Find(dir, filepath.Join("skills", name))
 		}
 		if len(found)+len(problems) == 0 {
-			m.Warnings = append(m.Warnings, fmt.Sprintf("the skill %q is not loaded, as there is no %s there or under skills/", listed, skill.File))
+			m.Faults = append(m.Faults, fmt.Sprintf("the skill %q is not loaded, as there is no %s there or under skills/", listed, skill.File))
 		}
 		for _, problem := range problems {
-			m.Warnings = append(m.Warnings, "a skill is not loaded: "+problem.Error())
+			m.Faults = append(m.Faults, "a skill is not loaded: "+problem.Error())
 		}
 		m.Skills = append(m.Skills, found...)
 	}

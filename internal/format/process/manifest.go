@@ -52,8 +52,8 @@ func (Format) Read(dir string) (host.Manifest, error) {
 	}
 	described, err := openclaw.Describe(file)
 	described.Entries = []string{file}
-	run, warnings, runErr := readLaunch(file)
-	described.Warnings = append(described.Warnings, warnings...)
+	run, runErr := readLaunch(file)
+	described.Warnings, described.Faults = append(described.Warnings, run.warnings...), append(described.Faults, run.faults...)
 	if err = cmp.Or(err, runErr); err != nil {
 		return described, err
 	}
@@ -123,17 +123,19 @@ func keysOf(file string) func(key string) bool {
 type launch struct {
 	argv  []string
 	needs grant.Set
+
+	warnings, faults []string
 }
 
-func readLaunch(file string) (run launch, warnings []string, err error) {
+func readLaunch(file string) (run launch, err error) {
 	tree, err := config.ReadFile(file)
 	if err != nil {
-		return run, nil, err
+		return run, err
 	}
 	var m manifest
-	warnings, err = config.Decode(tree, &m)
-	for i, warning := range warnings {
-		warnings[i] = file + ": " + warning
+	unknown, err := config.Decode(tree, &m)
+	for _, warning := range unknown {
+		run.warnings = append(run.warnings, file+": "+warning)
 	}
 	dir := filepath.Dir(file)
 	for _, typed := range m.Grants {
@@ -144,16 +146,16 @@ func readLaunch(file string) (run launch, warnings []string, err error) {
 		err = errors.New(`command is empty; write it as ["./program", "argument"]`)
 	}
 	if err != nil {
-		return launch{}, warnings, fmt.Errorf("%s: %w", file, err)
+		return launch{warnings: run.warnings}, fmt.Errorf("%s: %w", file, err)
 	}
 	for _, word := range m.Command {
 		// The program starts in its working folder, and not in its own.
 		if strings.HasPrefix(word, "./") {
 			word = filepath.Join(dir, word)
 		} else if info, err := os.Stat(filepath.Join(dir, word)); err == nil && !info.IsDir() && filepath.IsLocal(word) && filepath.Ext(word) != "" {
-			warnings = append(warnings, fmt.Sprintf("%s: command has %q, which is not looked for in the plugin's folder; write \"./%s\"", file, word, word))
+			run.faults = append(run.faults, fmt.Sprintf("%s: command has %q, which is not looked for in the plugin's folder; write \"./%s\"", file, word, word))
 		}
 		run.argv = append(run.argv, word)
 	}
-	return run, warnings, nil
+	return run, nil
 }

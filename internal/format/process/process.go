@@ -42,7 +42,7 @@ func (Format) Build(_ context.Context, spec host.Spec) (host.Code, error) {
 	if running, ok := spec.Running.(*version); ok && !spec.FilesChanged {
 		return running.code, nil
 	}
-	run, _, err := readLaunch(spec.Entries[0])
+	run, err := readLaunch(spec.Entries[0])
 	if err != nil {
 		return nil, err
 	}

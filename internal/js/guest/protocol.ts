@@ -39,6 +39,7 @@ export interface Registration {
   cli: CliSpec[];
   logins: LoginSpec[];
   warnings: string[];
+  faults: string[];
   resident: boolean;
   readsHostConfig: boolean;
 }

@@ -134,7 +134,7 @@ type Notice struct {
 	Text  string `json:"text"`
 }
 
-// Note is the params of the "log", "warn" and "env.missed" notifications.
+// Note is the params of the "log", "warn", "fault" and "env.missed" notifications.
 type Note struct {
 	Name    string          `json:"name,omitempty"`
 	Level   string          `json:"level,omitempty"`

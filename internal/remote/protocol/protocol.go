@@ -50,6 +50,7 @@ type Registration[Tool, Skill any] struct {
 	CLI           []CLICommand `json:"cli"`
 	Logins        []Login      `json:"logins"`
 	Warnings      []string     `json:"warnings"`
+	Faults        []string     `json:"faults"`
 	// Resident is true if the plugin has work going on between calls, and so cannot sleep.
 	Resident bool `json:"resident"`
 	// Closes asks for a "close" request before the process is ended.

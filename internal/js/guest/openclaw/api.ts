@@ -19,9 +19,9 @@ export function createRegistry(backend: Backend) {
   return {
     /** False once `register` has finished. */
     open: true,
-    tools: new Tools(backend.config, backend.warn),
-    commands: new Commands(backend.config, backend.warn),
-    methods: new Methods(backend.warn),
+    tools: new Tools(backend),
+    commands: new Commands(backend.config, backend.fault),
+    methods: new Methods(backend.fault),
     hooks: new Hooks(backend),
     services: new Services(backend),
     routes: new Routes(backend),

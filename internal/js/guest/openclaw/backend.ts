@@ -25,6 +25,8 @@ export interface Backend {
   config: HostConfig;
   logger: Record<LogLevel, (...values: unknown[]) => void>;
   warn(message: string): void;
+  /** Warns of a part that is lost to a mistake in the plugin, on which `plugins validate` fails. */
+  fault(message: string): void;
 }
 
 /** Stands for a whole tree of functions, each of which fails by name when called. */

@@ -43,7 +43,7 @@ export class Channels {
   add(given: Channel | { plugin: Channel }): void {
     const channel = isRecord(given) && "plugin" in given ? (given.plugin as Channel) : (given as Channel);
     if (typeof channel?.id !== "string")
-      this.#backend.warn("registerChannel needs a channel with an id; it was dropped");
+      this.#backend.fault("registerChannel needs a channel with an id; it was dropped");
     else this.#byId.set(channel.id, channel);
   }
 

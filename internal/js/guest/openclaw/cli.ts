@@ -40,7 +40,7 @@ export class Cli {
         const built = declared.length > 0 ? [] : (await this.#build([registrar])).commands;
         specs.push(...declared, ...built.map((it) => ({ name: it.name(), description: String(it.description()) })));
       } catch (thrown) {
-        this.#backend.warn(`its CLI commands were dropped: ${describe(thrown)}`);
+        this.#backend.fault(`its CLI commands were dropped: ${describe(thrown)}`);
       }
     }
     return specs.filter(({ name }, index, all) => all.findIndex((other) => other.name === name) === index);

@@ -31,16 +31,16 @@ export class Commands {
   readonly specs: CommandSpec[] = [];
   readonly #byName = new Map<string, Command>();
   readonly #config: HostConfig;
-  readonly #warn: (message: string) => void;
+  readonly #fault: (message: string) => void;
 
-  constructor(config: HostConfig, warn: (message: string) => void) {
+  constructor(config: HostConfig, fault: (message: string) => void) {
     this.#config = config;
-    this.#warn = warn;
+    this.#fault = fault;
   }
 
   add(command: Command): void {
     if (typeof command?.name !== "string" || typeof command.handler !== "function") {
-      this.#warn("registerCommand needs a name and a handler function; the command was dropped");
+      this.#fault("registerCommand needs a name and a handler function; the command was dropped");
       return;
     }
     const name = command.name.trim().replace(/^\//, "");

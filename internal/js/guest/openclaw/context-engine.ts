@@ -26,7 +26,7 @@ const neverCalled = ["maintain", "commitTurn", "prepareSubagentSpawn", "onSubage
 const maxSessions = 10_000;
 
 export function addContextEngine(backend: Backend, hooks: Hooks, id: string, factory: EngineFactory): void {
-  const drop = (why: string) => backend.warn(`the context engine ${JSON.stringify(id)} was dropped: ${why}`);
+  const drop = (why: string) => backend.fault(`the context engine ${JSON.stringify(id)} was dropped: ${why}`);
   if (typeof factory !== "function") drop("it needs an id and a factory function");
   else if (hooks.specs.some(({ event }) => event === "context:assemble")) drop("only a plugin's first one runs");
   else {

@@ -61,21 +61,21 @@ export class Hooks {
 
   /** Registers the HOOK.md folders at or below dir. Their handlers were bundled as further entries. */
   registerFolders(dir: string, exportsOf: (folder: HookFolder) => unknown): void {
-    const { hello, warn } = this.#backend;
+    const { hello, fault } = this.#backend;
     const wanted = `${String(dir).replace(hello.rootDir, "")}/`.replace(/^[./]+|(?<=\/)\/+/g, "");
     const folders = (hello.hookFolders ?? []).filter((folder) => `/${folder.dir}/`.includes(`/${wanted}`));
     if (folders.length === 0)
-      warn(`registerPluginHooksFromDir found no HOOK.md in ${dir}; call it from the entry file`);
+      fault(`registerPluginHooksFromDir found no HOOK.md in ${dir}; call it from the entry file`);
     for (const folder of folders) {
       const exports = exportsOf(folder);
-      if (folder.problem) warn(`the hook in ${folder.dir} is not loaded: ${folder.problem}`);
+      if (folder.problem) fault(`the hook in ${folder.dir} is not loaded: ${folder.problem}`);
       else this.register(folder.events, (isRecord(exports) && exports[folder.export || "default"]) as HookHandler);
     }
   }
 
   #add(name: string, mappings: Record<string, Mapping>, handler: HookHandler, options: HookOptions): void {
     if (typeof handler !== "function") {
-      this.#backend.warn(`the hook on ${JSON.stringify(name)} was dropped: it needs a handler function`);
+      this.#backend.fault(`the hook on ${JSON.stringify(name)} was dropped: it needs a handler function`);
       return;
     }
     // One with no mapping is still reported, and the gateway says that it will never run.

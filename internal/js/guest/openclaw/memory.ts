@@ -7,7 +7,7 @@ import { paragraphs } from "./typed-hooks.ts";
 
 export function addCapability(backend: Backend, hooks: Hooks, capability: unknown): void {
   if (!isRecord(capability)) {
-    backend.warn("the memory capability was dropped: it needs to be an object");
+    backend.fault("the memory capability was dropped: it needs to be an object");
     return;
   }
   for (const [member, value] of Object.entries(capability)) {
@@ -17,8 +17,8 @@ export function addCapability(backend: Backend, hooks: Hooks, capability: unknow
   }
 }
 
-export function addPromptSection({ warn }: Backend, hooks: Hooks, builder: unknown): void {
-  const drop = (why: string) => warn(`a memory prompt section was dropped: ${why}`);
+export function addPromptSection({ fault }: Backend, hooks: Hooks, builder: unknown): void {
+  const drop = (why: string) => fault(`a memory prompt section was dropped: ${why}`);
   if (typeof builder !== "function") drop("it needs a builder function");
   else if (hooks.specs.some(({ event }) => event === "memory:prompt")) drop("only a plugin's first one is used");
   else

@@ -12,15 +12,15 @@ export type MethodHandler = (call: {
 export class Methods {
   readonly specs: MethodSpec[] = [];
   readonly #byName = new Map<string, MethodHandler>();
-  readonly #warn: (message: string) => void;
+  readonly #fault: (message: string) => void;
 
-  constructor(warn: (message: string) => void) {
-    this.#warn = warn;
+  constructor(fault: (message: string) => void) {
+    this.#fault = fault;
   }
 
   add(name: string, handler: MethodHandler, scope: unknown): void {
     if (typeof name !== "string" || typeof handler !== "function") {
-      this.#warn("registerGatewayMethod needs a name and a handler function; the method was dropped");
+      this.#fault("registerGatewayMethod needs a name and a handler function; the method was dropped");
       return;
     }
     if (!this.#byName.has(name)) this.#byName.set(name, handler);

@@ -31,7 +31,7 @@ export class Providers {
   }
 
   add(provider: Provider): void {
-    if (typeof provider?.id !== "string") this.#backend.warn("registerProvider needs an id; the provider was dropped");
+    if (typeof provider?.id !== "string") this.#backend.fault("registerProvider needs an id; the provider was dropped");
     else this.#byId.set(provider.id, provider);
   }
 

@@ -51,7 +51,7 @@ export class Routes {
 
   addLate(route: Route): () => void {
     if (route?.auth === "gateway") {
-      this.#backend.warn(`route ${route.path} was dropped: one that needs the token must be added in register()`);
+      this.#backend.fault(`route ${route.path} was dropped: one that needs the token must be added in register()`);
     } else if (this.#isUsable(route)) {
       this.#late.add(route);
     }
@@ -60,7 +60,7 @@ export class Routes {
 
   #isUsable(route: Route): boolean {
     const usable = typeof route?.path === "string" && route.path !== "" && typeof route.handler === "function";
-    if (!usable) this.#backend.warn("registerHttpRoute needs a path and a handler function; the route was dropped");
+    if (!usable) this.#backend.fault("registerHttpRoute needs a path and a handler function; the route was dropped");
     return usable;
   }
 

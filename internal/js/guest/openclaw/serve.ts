@@ -15,6 +15,7 @@ export function serveOpenClaw(gateway: Peer, engine: Engine): void {
   gateway.handle("ping", () => null);
   gateway.handle<Hello>("register", async (hello) => {
     const warnings: string[] = [];
+    const faults: string[] = [];
     const logAt =
       (level: LogLevel) =>
       (...values: unknown[]) =>
@@ -26,6 +27,7 @@ export function serveOpenClaw(gateway: Peer, engine: Engine): void {
       config: new HostConfig(),
       logger: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
       warn: (message) => (registry.open ? warnings.push(message) : gateway.notify("warn", { message })),
+      fault: (message) => (registry.open ? faults.push(message) : gateway.notify("fault", { message })),
     };
     const registry: Registry = createRegistry(backend);
     backend.config.replace(hello.hostConfig);
@@ -33,7 +35,7 @@ export function serveOpenClaw(gateway: Peer, engine: Engine): void {
     const registration = await describe(backend, registry);
     registry.open = false;
     serveCalls(backend, registry);
-    return { ...registration, warnings };
+    return { ...registration, warnings, faults };
   });
 }
 
@@ -62,7 +64,7 @@ async function register(backend: Backend, registry: Registry): Promise<void> {
   if (entries.length === handlers.length) bridge.registerHookFolders(hello.rootDir);
 }
 
-async function describe(backend: Backend, registry: Registry): Promise<Omit<Registration, "warnings">> {
+async function describe(backend: Backend, registry: Registry): Promise<Omit<Registration, "warnings" | "faults">> {
   const { tools, commands, methods, hooks, services, routes, channels, cli, providers } = registry;
   const toolFactories = await tools.describeFactories(backend.hello.sampleCaller);
   const cliCommands = await cli.describe();

@@ -33,7 +33,7 @@ export class Services {
 
   add(service: Service): void {
     if (typeof service?.id !== "string" || typeof service.start !== "function" || this.#byId.has(service.id)) {
-      this.#backend.warn("registerService needs an id of its own and a start function; the service was dropped");
+      this.#backend.fault("registerService needs an id of its own and a start function; the service was dropped");
       return;
     }
     this.#byId.set(service.id, service);

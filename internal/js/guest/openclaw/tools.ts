@@ -1,6 +1,7 @@
 import { describe } from "../peer.ts";
 import type { Caller, Part, ToolCall, ToolResult, ToolSpec } from "../protocol.ts";
 import { isRecord, stringOr } from "../values.ts";
+import type { Backend } from "./backend.ts";
 import type { HostConfig } from "./host-config.ts";
 
 /** A tool has `parameters` and `execute`, or Clawdbot's `inputSchema` and `handler`. */
@@ -57,11 +58,11 @@ export class Tools {
   readonly #factories: { make: ToolFactory; options: ToolOptions }[] = [];
   readonly #made = new Map<string, Tool[]>();
   readonly #config: HostConfig;
-  readonly #warn: (message: string) => void;
+  readonly #report: Pick<Backend, "warn" | "fault">;
 
-  constructor(config: HostConfig, warn: (message: string) => void) {
-    this.#config = config;
-    this.#warn = warn;
+  constructor(backend: Backend) {
+    this.#config = backend.config;
+    this.#report = backend;
   }
 
   add(tool: Tool | ToolFactory, options: ToolOptions): void {
@@ -82,7 +83,7 @@ export class Tools {
       try {
         names ??= (await this.#run(make, sample)).map((tool) => tool.name);
       } catch (thrown) {
-        this.#warn(`a tool factory failed: ${describe(thrown)}`);
+        this.#report.warn(`a tool factory failed: ${describe(thrown)}`);
       }
       described.push({ names: names ?? [] });
     }
@@ -127,16 +128,16 @@ export class Tools {
 
   #isUsable(tool: unknown): boolean {
     if (!isRecord(tool) || typeof tool.name !== "string") {
-      this.#warn("registerTool was given a tool with no name, which was dropped");
+      this.#report.fault("registerTool was given a tool with no name, which was dropped");
       return false;
     }
     if (typeof (tool.execute ?? tool.handler) !== "function") {
-      this.#warn(`tool ${tool.name} was dropped: it needs an execute(toolCallId, params) function`);
+      this.#report.fault(`tool ${tool.name} was dropped: it needs an execute(toolCallId, params) function`);
       return false;
     }
     const stray = Object.keys(tool).find((key) => key !== "outputSchema" && isSchema(tool[key]));
     if (stray && !(tool.parameters ?? tool.inputSchema)) {
-      this.#warn(`tool ${tool.name} is offered with no arguments: rename its "${stray}" to "parameters"`);
+      this.#report.warn(`tool ${tool.name} is offered with no arguments: rename its "${stray}" to "parameters"`);
     }
     return true;
   }
