@@ -9,13 +9,12 @@ import (
 	"sync"
 
 	"github.com/a-h/templ"
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer/html"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 // Past these, a text is shown as it is, since parsing could take long.
@@ -27,20 +26,31 @@ const (
 
 var outwardSchemes = []string{"http", "https", "mailto"}
 
-// converter has no parser of HTML, so markup in a text is text.
-var converter = sync.OnceValue(func() goldmark.Markdown {
-	isHTML := func(p util.PrioritizedValue) bool {
-		return p.Value == any(parser.NewHTMLBlockParser()) || p.Value == any(parser.NewRawHTMLParser())
-	}
-	return goldmark.New(
-		goldmark.WithParser(parser.NewParser(
-			parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), isHTML)...),
-			parser.WithInlineParsers(slices.DeleteFunc(parser.DefaultInlineParsers(), isHTML)...),
-			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
-		)),
-		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), extension.Strikethrough, extension.Linkify),
-		goldmark.WithRendererOptions(html.WithHardWraps()),
+// markdownParser is CommonMark's without its two parsers of HTML, so markup in a text is text.
+var markdownParser = sync.OnceValue(func() parser.Parser {
+	return parser.New(
+		parser.WithDefaultParsers(false),
+		parser.WithBlockParsers(ranked(
+			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(), parser.NewListItemParser(), parser.NewCodeBlockParser(),
+			parser.NewATXHeadingParser(), parser.NewFencedCodeBlockParser(), parser.NewBlockquoteParser(), parser.NewParagraphParser(),
+		)...),
+		parser.WithInlineParsers(ranked(parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(), parser.NewEmphasisParser())...),
+		parser.WithParagraphTransformers(ranked[parser.ParagraphTransformer](parser.LinkReferenceParagraphTransformer)...),
+		parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser(), extension.NewLinkifyParser()),
 	)
+})
+
+// ranked counts in hundreds, as the extensions expect of CommonMark's parsers.
+func ranked[T any](parsers ...T) (all []util.PrioritizedValue[T]) {
+	for i, p := range parsers {
+		all = append(all, util.Prioritized(p, 100*(i+1)))
+	}
+	return all
+}
+
+var markdownRenderer = sync.OnceValue(func() html.Renderer {
+	tables := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
+	return html.New(html.WithHardWraps(), html.WithExtensions(tables, extension.NewStrikethroughHTMLRenderer()))
 })
 
 // markdown renders what a model wrote. It makes the browser fetch nothing.
@@ -55,9 +65,9 @@ func markdown(source string) templ.Component {
 			return plain(source).Render(ctx, w)
 		}
 		data := []byte(source)
-		document := converter().Parser().Parse(text.NewReader(data))
+		document := markdownParser().Parse(data)
 		defuse(document, data)
-		return converter().Renderer().Render(w, data, document)
+		return markdownRenderer().Render(w, data, document)
 	})
 }
 
@@ -68,31 +78,28 @@ func defuse(parent ast.Node, source []byte) {
 		defuse(node, source)
 		switch n := node.(type) {
 		case *ast.Image:
-			n.InsertBefore(n, n.FirstChild(), ast.NewString([]byte("Image: ")))
-			if n.ChildCount() == 1 {
-				n.AppendChild(n, ast.NewString(n.Destination))
-			}
-			relink(n, n.Destination)
+			n.InsertBefore(n.FirstChild(), ast.NewText(text.NewSingleLineValue("Image: ", text.IdentityDecoder)))
+			relink(n, n.Destination.Value(source))
 		case *ast.Link:
-			relink(n, n.Destination)
+			relink(n, n.Destination.Value(source))
 		case *ast.AutoLink:
-			n.AppendChild(n, ast.NewString(n.Label(source)))
-			relink(n, n.URL(source))
+			n.AppendChild(ast.NewText(n.Label))
+			relink(n, n.Destination.Value(source))
 		}
 		node = next
 	}
 }
 
-func relink(old ast.Node, destination []byte) {
-	var replacement ast.Node = ast.NewEmphasis(1)
-	if address, err := url.Parse(string(destination)); err == nil && slices.Contains(outwardSchemes, address.Scheme) {
-		outward := ast.NewLink()
-		outward.Destination, outward.Title, replacement = destination, destination, outward
-		outward.SetAttributeString("target", []byte("_blank"))
-		outward.SetAttributeString("rel", []byte("noopener noreferrer"))
+func relink(old ast.Node, destination string) {
+	var replacement ast.Node = ast.NewEmphasis()
+	if address, err := url.Parse(destination); err == nil && slices.Contains(outwardSchemes, address.Scheme) {
+		literal := func(value string) text.MultiLineValue { return text.NewMultiLineValue(value, text.IdentityDecoder) }
+		replacement = ast.NewLink(text.NewSingleLineValue(destination, text.IdentityDecoder), ast.WithLinkTitle(literal(destination)))
+		replacement.SetAttribute("target", literal("_blank"))
+		replacement.SetAttribute("rel", literal("noopener noreferrer"))
 	}
 	for old.HasChildren() {
-		replacement.AppendChild(replacement, old.FirstChild())
+		replacement.AppendChild(old.FirstChild())
 	}
-	old.Parent().ReplaceChild(old.Parent(), old, replacement)
+	old.Parent().ReplaceChild(old, replacement)
 }

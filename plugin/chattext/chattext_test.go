@@ -24,6 +24,7 @@ func TestFormat(t *testing.T) {
 	for markdown, want := range map[string]string{
 		"# Plan\r\n\r\n**a *b*** ~~c~~ `*d*`":       "<b>Plan</b>\n\n<b>a</b> <b><i>b</i></b> <s>c</s> <c>*d*</c>",
 		"3. one\n4. two\n   - deep":                 "3. one\n4. two\n  • deep",
+		"![](https://a.test/i.png)":                 " (https://a.test/i.png)",
 		"> quoted\n> twice":                         "> quoted\n> twice",
 		"```go\nif a < b {\n\tc()\n}\n```":          "<pre go>if a &lt; b {\n\tc()\n}</pre>",
 		"```\"><x\ncode\n```":                       "<pre >code</pre>",

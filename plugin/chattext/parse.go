@@ -3,16 +3,15 @@ package chattext
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	gfm "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
 )
 
 const (
@@ -24,7 +23,7 @@ const (
 )
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
-	return goldmark.New(goldmark.WithExtensions(extension.Strikethrough, extension.Table, extension.Linkify)).Parser()
+	return parser.New(parser.WithExtensions(extension.NewStrikethroughParser(), extension.NewTableParser(), extension.NewLinkifyParser()))
 })
 
 // A run is the stretch of a document's text up to end that has one style.
@@ -49,7 +48,7 @@ func parse(markdown string, maxURL int) *document {
 	if len(markdown) > maxParsed || isTangled(markdown) {
 		d.add(markdown, Style{})
 	} else {
-		d.blocks(markdownParser().Parse(text.NewReader(d.source)), "", "\n\n")
+		d.blocks(markdownParser().Parse(d.source), "", "\n\n")
 	}
 	return d
 }
@@ -78,7 +77,7 @@ func (d *document) add(words string, style Style) {
 
 // blocks adds a node's children, with margin at the start of each line but the first.
 func (d *document) blocks(parent ast.Node, margin, gap string) {
-	for node := range children(parent) {
+	for node := range parent.Children() {
 		if node.PreviousSibling() != nil {
 			d.add(gap+margin, Style{})
 		}
@@ -90,19 +89,14 @@ func (d *document) block(node ast.Node, margin string) {
 	switch node := node.(type) {
 	case *ast.Heading:
 		d.inlines(node, Style{Bold: true}, margin)
-	case *ast.FencedCodeBlock:
-		language := string(node.Language(d.source))
+	case *ast.CodeBlock:
+		language, _ := node.Language(d.source)
 		if len(language) > maxLanguage || strings.Trim(strings.ToLower(language), "abcdefghijklmnopqrstuvwxyz0123456789+#-") != "" {
 			language = ""
 		}
-		d.add(d.lines(node), Style{Block: true, Language: language})
-	case *ast.CodeBlock:
-		d.add(d.lines(node), Style{Block: true})
+		d.add(d.lines(node.Value), Style{Block: true, Language: language})
 	case *ast.HTMLBlock:
-		d.add(d.lines(node), Style{})
-		if node.HasClosure() {
-			d.add("\n"+strings.TrimRight(string(node.ClosureLine.Value(d.source)), "\n"), Style{})
-		}
+		d.add(d.lines(node.Value), Style{})
 	case *ast.Blockquote:
 		d.add("> ", Style{})
 		d.blocks(node, margin+"> ", "\n")
@@ -117,13 +111,13 @@ func (d *document) block(node ast.Node, margin string) {
 	}
 }
 
-func (d *document) lines(node ast.Node) string {
-	return strings.TrimRight(string(node.Lines().Value(d.source)), "\n")
+func (d *document) lines(lines text.Lines) string {
+	return strings.TrimRight(lines.Str(d.source), "\n")
 }
 
 func (d *document) list(list *ast.List, margin string) {
 	number := list.Start
-	for item := range children(list) {
+	for item := range list.Children() {
 		if item.PreviousSibling() != nil {
 			d.add("\n"+margin, Style{})
 		}
@@ -142,9 +136,9 @@ func (d *document) table(table *gfm.Table) string {
 	const widest = 40
 	var rows [][]string
 	widths := map[int]int{}
-	for row := range children(table) {
+	for _, row := range rowsOf(table) {
 		var cells []string
-		for cell := range children(row) {
+		for cell := range row.Children() {
 			plain := document{source: d.source}
 			plain.inlines(cell, Style{}, "")
 			widths[len(cells)] = max(widths[len(cells)], min(len(bytes.Runes(plain.text)), widest))
@@ -162,8 +156,19 @@ func (d *document) table(table *gfm.Table) string {
 	return strings.Join(lines, "\n")
 }
 
+func rowsOf(table *gfm.Table) (rows []ast.Node) {
+	for part := range table.Children() {
+		if part.Kind() == gfm.KindTableBody {
+			rows = slices.AppendSeq(rows, part.Children())
+		} else {
+			rows = append(rows, part)
+		}
+	}
+	return rows
+}
+
 func (d *document) inlines(parent ast.Node, style Style, margin string) {
-	for node := range children(parent) {
+	for node := range parent.Children() {
 		d.inline(node, style, margin)
 	}
 }
@@ -171,31 +176,31 @@ func (d *document) inlines(parent ast.Node, style Style, margin string) {
 func (d *document) inline(node ast.Node, style Style, margin string) {
 	switch node := node.(type) {
 	case *ast.Text:
-		if words := node.Value(d.source); style.Code {
-			d.add(strings.ReplaceAll(string(words), "\n", " "), style)
-		} else {
-			d.add(unescape(words), style)
-		}
+		d.add(d.words(node.Value), style)
 		if node.SoftLineBreak() || node.HardLineBreak() {
 			d.add("\n"+margin, Style{})
 		}
 	case *ast.RawHTML:
-		d.add(string(node.Segments.Value(d.source)), style)
+		d.add(node.Value.Str(d.source), style)
 	case *ast.AutoLink:
-		if label := string(node.Label(d.source)); d.mayLink(label) {
+		label := node.Label.Str(d.source)
+		if d.mayLink(label) {
 			style.URL = label
 		}
-		d.add(string(node.Label(d.source)), style)
+		d.add(label, style)
 	case *ast.Link:
-		d.link(node, unescape(node.Destination), style, margin)
+		d.link(node, d.words(node.Destination), style, margin)
 	case *ast.Image:
-		d.link(node, unescape(node.Destination), style, margin)
+		d.link(node, d.words(node.Destination), style, margin)
 	case *ast.Emphasis:
-		style.Bold, style.Italic = style.Bold || node.Level == 2, style.Italic || node.Level == 1
+		style.Italic = true
+	case *ast.Strong:
+		style.Bold = true
 	case *gfm.Strikethrough:
 		style.Strike = true
 	case *ast.CodeSpan:
 		style.Code = true
+		d.add(d.words(node.Value), style)
 	}
 	if kind := node.Kind(); kind != ast.KindLink && kind != ast.KindImage {
 		d.inlines(node, style, margin)
@@ -203,10 +208,11 @@ func (d *document) inline(node ast.Node, style Style, margin string) {
 }
 
 func (d *document) link(node ast.Node, url string, style Style, margin string) {
-	if d.mayLink(url) && node.HasChildren() {
-		style.URL = url
-		d.inlines(node, style, margin)
-	} else if d.inlines(node, style, margin); url != "" {
+	linked, before := style, len(d.text)
+	if d.mayLink(url) {
+		linked.URL = url
+	}
+	if d.inlines(node, linked, margin); url != "" && (linked.URL != url || len(d.text) == before) {
 		d.add(" ("+url+")", style)
 	}
 }
@@ -217,15 +223,7 @@ func (d *document) mayLink(url string) bool {
 	return isWeb && len(url) <= d.maxURL && !strings.ContainsFunc(url, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`<>|"`, r) })
 }
 
-func unescape(words []byte) string {
-	return strings.ToValidUTF8(string(util.UnescapePunctuations(util.ResolveEntityNames(util.ResolveNumericReferences(words)))), "\uFFFD")
-}
-
-func children(parent ast.Node) func(func(ast.Node) bool) {
-	return func(yield func(ast.Node) bool) {
-		node := parent.FirstChild()
-		for node != nil && yield(node) {
-			node = node.NextSibling()
-		}
-	}
+// words reads a value with its escapes and entities resolved.
+func (d *document) words(value text.Value) string {
+	return strings.ToValidUTF8(value.Value(d.source), "\uFFFD")
 }
