@@ -16,13 +16,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chela-gateway/chela/internal/api/wire"
 	"github.com/chela-gateway/chela/internal/gateway"
 	"github.com/chela-gateway/chela/internal/home"
-	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/internal/version"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -86,7 +86,7 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "chela",
 		Short:         "A self-hosted AI agent gateway that runs OpenClaw's plugins",
-		Long:          "Chela is a self-hosted AI agent gateway. Start with `chela gateway`.\nIts state is in $CHELA_HOME, or else ~/.chela.",
+		Long:          "Chela is a self-hosted AI agent gateway. Start with `chela gateway`.\nIts state is in $CHELA_HOME, or else ~/.chela, and its settings, if any, in chela.json there.",
 		Version:       version.Number,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -102,9 +102,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.PersistentFlags().StringVar(&a.options.ConfigFile, "config", "", "a JSON5 or YAML `file` to use in place of chela.json")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(wrongFlag)
 	root.AddCommand(a.gatewayCommand(), a.agentCommand(), a.chatCommand(), a.pluginsCommand(), a.toolsCommand(), a.cronCommand(), a.sopCommand(), a.hooksCommand(),
 		a.modelsCommand(), a.channelsCommand(), a.secretsCommand(), a.googleCommand(), a.approvalsCommand(), a.auditCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand(), a.versionCommand(), a.logsCommand())
 	root.AddCommand(a.importCommand(), a.skillsCommand(), a.uiCommand(), a.mcpCommand(), a.nodesCommand(), a.nodeCommand())
@@ -123,10 +121,7 @@ func command(use, short string, least, most int, run func(ctx context.Context, a
 			if cmd.HasSubCommands() && len(args) > 0 {
 				return unknownSubcommand(cmd, args[0])
 			}
-			if len(args) < least || len(args) > most && most != unlimited {
-				return fmt.Errorf("usage: %s", cmd.UseLine())
-			}
-			return nil
+			return checkArguments(cmd, len(args), least, most)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args) },
 	}
@@ -139,16 +134,14 @@ func group(name, short string, subcommands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func unknownSubcommand(cmd *cobra.Command, name string) error {
-	return fmt.Errorf("`%s` has no command %q%s; see `%[1]s --help`", cmd.CommandPath(), name, text.Suggest(name, commandNames(cmd)))
-}
-
 // untilInterrupted ends with the first Ctrl-C or SIGTERM. A second one ends the process.
 func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }
+
+const dialPatience = 30 * time.Second
 
 func (a *app) connect(ctx context.Context) error {
 	if a.client != nil && a.client.Connected() {
@@ -167,7 +160,11 @@ func (a *app) connect(ctx context.Context) error {
 			a.onEvent(name, payload)
 		}
 	}
-	a.client, err = dialer.Dial(ctx)
+	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	defer cancel()
+	if a.client, err = dialer.Dial(ctx); errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("the gateway does not answer; if Ctrl-Z suspended it, resume it with `fg`, and else see `chela logs`")
+	}
 	return err
 }
 

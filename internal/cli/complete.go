@@ -13,7 +13,7 @@ var namedBy = map[string]struct{ argument, list, key string }{
 	"plugins": {"ID", "plugins", "id"},
 	"tools":   {"NAME", "tools", "name"},
 	"skills":  {"NAME", "skills", "name"},
-	"cron":    {"ID", "jobs", "id"},
+	"cron":    {"JOB", "jobs", "name"},
 }
 
 // addCompletions lets the shell complete the names of things that exist.

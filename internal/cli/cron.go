@@ -103,7 +103,9 @@ func jobPatch(flags *pflag.FlagSet) (patch config.Tree, err error) {
 			given, err = jsonFlag(name, value(name))
 		case "timeout":
 			var limit time.Duration
-			limit, err = text.Duration(value(name))
+			if limit, err = text.Duration(value(name)); err != nil {
+				err = fmt.Errorf("--timeout: %w", err)
+			}
 			given = limit.Seconds()
 		case "message", "say", "tool", "sop":
 			set("payload.kind", strings.Replace(name, "message", cron.AgentTurn, 1))
@@ -144,9 +146,15 @@ func jobCommand(use, short string, least int, run func(ctx context.Context, args
 
 func (a *app) addJobCommand() *cobra.Command {
 	return jobCommand("add [NAME]", "Add a job", 0, func(ctx context.Context, args []string, spec config.Tree) error {
-		_, saysWhen := config.Get(spec, "schedule", "kind")
-		if _, saysWhat := config.Get(spec, "payload", "kind"); !saysWhen || !saysWhat {
-			return errors.New("a job needs one of --cron, --every and --at, and one of --message, --say, --tool and --sop")
+		var lacking []string
+		if _, given := config.Get(spec, "schedule", "kind"); !given {
+			lacking = append(lacking, "when the job runs, with --cron, --every or --at")
+		}
+		if _, given := config.Get(spec, "payload", "kind"); !given {
+			lacking = append(lacking, "what it does, with --message, --say, --tool or --sop")
+		}
+		if lacking != nil {
+			return errors.New("say " + strings.Join(lacking, ", and "))
 		}
 		if len(args) > 0 {
 			spec["name"] = args[0]

@@ -29,18 +29,18 @@ func (a *app) gatewayCommand() *cobra.Command {
 }
 
 func (a *app) runCommand(name, short string) *cobra.Command {
-	var port int
+	var port uint16
 	var cmd *cobra.Command
 	cmd = command(name, short, 0, 0, func(ctx context.Context, _ []string) error {
 		ctx, stop := untilInterrupted(ctx)
 		defer stop()
 		if cmd.Flags().Changed("port") {
-			a.options.Port = &port
+			a.options.Port = new(int(port))
 		}
 		a.options.Console = a.errOut
 		return gateway.Run(ctx, a.options, a.welcome)
 	})
-	cmd.Flags().IntVar(&port, "port", 0, "the port to listen on, in place of gateway.port or 18789; 0 takes any free one")
+	cmd.Flags().Uint16Var(&port, "port", 0, "the `port` to listen on, in place of gateway.port or 18789; 0 takes any free one")
 	return cmd
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,8 @@ func (a *app) modelsCommand() *cobra.Command {
 	login := command("login PROVIDER", "Sign in to a plugin's model provider", 0, 1, func(ctx context.Context, args []string) error {
 		if len(args) > 0 {
 			params.Provider = args[0]
+		} else if params.Provider == "" {
+			return errors.New("name the provider; `chela models list` shows those that you can sign in to")
 		}
 		a.lendTerminal()
 		return errorOf(show(ctx, a, "models.login", params, func(result api.LoginResult) {

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-gateway/chela/internal/api"
-	"github.com/chela-gateway/chela/internal/text"
 )
 
 // An exitCode ends the command with a plugin's own code, and no words of ours.
@@ -53,8 +52,7 @@ func (a *app) runPluginCommand(ctx context.Context, root *cobra.Command, args []
 	}
 	if !result.Found {
 		theirs, _ := call[api.CLIList](ctx, a, "cli.list", nil)
-		names := slices.AppendSeq(commandNames(root), maps.Keys(theirs))
-		return fmt.Errorf("there is no command %q%s; see `chela --help`", args[0], text.Suggest(args[0], names))
+		return unknownCommand(root, args[0], slices.Collect(maps.Keys(theirs)))
 	}
 	if result.ExitCode != 0 {
 		return exitCode(result.ExitCode)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -25,7 +26,9 @@ func (a *app) secretsCommand() *cobra.Command {
 		} else if params.Value, err = a.readSecret(params.Name); err != nil {
 			return err
 		}
-		params.Value = strings.TrimSpace(params.Value)
+		if params.Value = strings.TrimSpace(params.Value); params.Value == "" && len(args) == 1 {
+			return errors.New("no value came on standard input; type it or pipe it in, or put it after the name")
+		}
 		return errorOf(show(ctx, a, "secrets.set", params, func(ref vault.Ref) {
 			a.say("Stored %s.", ref.Name)
 			if len(params.Value) < redact.Shortest {

@@ -48,7 +48,7 @@ func readFile(path string, parseJSON5 func([]byte) (any, error)) (Tree, error) {
 func readSmallFile(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return nil, fmt.Errorf("%s: not a regular file of at most %d MiB", path, maxFileBytes>>20)

@@ -33,7 +33,7 @@ func ParseValue(data []byte) (value any, err error) {
 	// A decoder stops after one value; this sees what follows it too.
 	err = json5.Unmarshal(code, new(json5.RawMessage))
 	if syntax, ok := errors.AsType[*json5.SyntaxError](err); ok {
-		return nil, faultAt(data, int(syntax.Offset)-1, err)
+		return nil, describeFault(data, syntax)
 	}
 	decoder := json5.NewDecoder(bytes.NewReader(code))
 	decoder.UseNumber()

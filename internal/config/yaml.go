@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
@@ -25,7 +26,11 @@ func parseYAML(data []byte) (value any, err error) {
 		data, err = yaml.YAMLToJSON(data)
 	}
 	if fault, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, faultAtToken(fault.GetToken(), errors.New(fault.GetMessage()))
+		said := fault.GetMessage()
+		if strings.HasPrefix(said, "found character '\t'") {
+			said = "YAML is indented with spaces, not tabs"
+		}
+		return nil, faultAtToken(fault.GetToken(), errors.New(said))
 	} else if err != nil {
 		return nil, err
 	}

@@ -112,7 +112,7 @@ func open(options Options, serving bool) (_ *gateway, err error) {
 		return nil, err
 	}
 	if _, err := os.Stat(options.ConfigFile); err != nil && options.ConfigFile != "" {
-		return nil, fmt.Errorf("--config: %w", err)
+		return nil, fmt.Errorf("--config: %s: %w", options.ConfigFile, errors.Unwrap(err))
 	}
 	g := &gateway{options: options, started: time.Now(), cliKey: rand.Text(), stop: make(chan error, 1)}
 	g.redactor.Add(g.cliKey)

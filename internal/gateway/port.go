@@ -12,6 +12,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -65,8 +66,13 @@ func (p *port) prepare(address netip.AddrPort, exposed *exposure) (switchOver fu
 	}
 	listener, err := net.Listen("tcp", address.String())
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
-		return nil, portError{fmt.Errorf("cannot listen on %s (%w); stop what is using port %d, or choose another with --port or gateway.port",
-			address, failure.Err, address.Port())}
+		cure := fmt.Sprintf("stop what is using port %d, or choose another with --port or gateway.port", address.Port())
+		if errors.Is(err, syscall.EADDRNOTAVAIL) {
+			cure = `set gateway.bind to "loopback", "lan" or an address of this machine`
+		} else if errors.Is(err, os.ErrPermission) {
+			cure = "choose a port from 1024 up with --port or gateway.port"
+		}
+		return nil, portError{fmt.Errorf("cannot listen on %s (%w); %s", address, failure.Err, cure)}
 	}
 	return func() {
 		p.exposure.Store(exposed)

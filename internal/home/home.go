@@ -25,6 +25,9 @@ func Find() (Dir, error) {
 		path = "~/.chela"
 	}
 	path, err := Resolve(".", path)
+	if info, statErr := os.Stat(path); statErr == nil && !info.IsDir() {
+		err = fmt.Errorf("%s is not a folder", path)
+	}
 	if err != nil {
 		return "", fmt.Errorf("%w; set CHELA_HOME to the folder that Chela should use", err)
 	}

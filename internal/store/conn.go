@@ -22,7 +22,7 @@ type conn struct {
 // use runs statements, each its own transaction.
 func (s *Store) use(work func(conn) error) error {
 	if !s.Shared() {
-		return work(conn{s: s, ctx: context.Background()})
+		return s.withCure(work(conn{s: s, ctx: context.Background()}))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()

@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // A sqliteFile may be open in several commands at once. Each locks a file named for its id while it lives.
@@ -31,6 +34,21 @@ func (s *Store) connectSQLite(path string) error {
 	s.db.SetMaxOpenConns(1)
 	s.name, s.file = path, &sqliteFile{locks: path + "-locks"}
 	return os.MkdirAll(s.file.locks, 0o700)
+}
+
+// withCure adds the next step to those of SQLite's errors that the owner can mend.
+func (s *Store) withCure(err error) error {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return err
+	}
+	switch failure.Code() & 0xff { // The other bits only refine it.
+	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+		return fmt.Errorf("%w; %s is damaged, so move its folder aside, and then start afresh or run `chela restore FILE`", err, filepath.Base(s.name))
+	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN:
+		return fmt.Errorf("%w; this user must be able to write %s and all in it", err, filepath.Dir(s.name))
+	}
+	return err
 }
 
 func (s *Store) joinSQLite() error {

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
 )
 
 // Store is the open database.
@@ -39,8 +40,11 @@ func Open(location string) (*Store, error) {
 	if err == nil {
 		err = join()
 	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok { // The driver repeats it for each way that it tried.
+		err = fmt.Errorf("%w; check store.url, and that the server is up", failure)
+	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open the database %s: %w", s.name, err), s.db.Close())
+		return nil, errors.Join(fmt.Errorf("open the database %s: %w", s.name, s.withCure(err)), s.db.Close())
 	}
 	return s, nil
 }
