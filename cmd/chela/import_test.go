@@ -78,11 +78,12 @@ func TestImportFromOpenClaw(t *testing.T) {
 		"without config.cache", "yours are kept of USER.md", "files of keys are not copied: .env", "present setting tools.timeoutSeconds: [yours is kept]",
 		"left model openai-codex:me", "left model vaulted", "left mcp unset: [", "${NOT_SET_ANYWHERE}", "left plugin broken", "left skill sly", "left skill wily",
 		"left job Dreaming", "left job Long ago", "left secret NODE_ENV", "agents.defaults.heartbeat", "voice-call", "canvasHost", "!failed ", "!env:TIDE_TOKEN")
+	mentions(t, result, "brought setting tools.ask", "left setting tools.exec.notifyOnExit", "!tools.exec,", "!tools.exec]", "USER.md is not in the prompt")
 	mentions(t, g.log(), "!could not load")
 
 	equal(t, "the reply", s.run("agent", "-m", "call tide {}"), "Result: Brest 22 17\n")
 	equal(t, "the model", s.model.last().Model, "stock")
-	mentions(t, s.model.last().System, "Be brief.", "cocoa", "!sly", "!wily")
+	mentions(t, s.model.last().System, "Be brief.", "Have opinions.", "Name: Pinch", "!Mine.", "cocoa", "!sly", "!wily")
 	s.tells("the version that was installed")
 	s.json("plugins", "inspect", "tide").want(`{status: "loaded", grants: ["conversation"]}`)
 	s.json("plugins", "inspect", "resting").want(`{status: "disabled"}`)
@@ -107,6 +108,18 @@ func TestImportFromOpenClaw(t *testing.T) {
 	mentions(t, s.run("channels", "status"), "channels.telegram.enabled is false")
 	s.run("channels", "add", "telegram")
 	mentions(t, telegram.next().text, "/new")
+}
+
+func TestAnImportedSecretGoesWithItsSetting(t *testing.T) {
+	s := newSite(t)
+	s.write("old/openclaw.json", `{channels: {matrix: {accessToken: "canary-matrix"}}, models: {providers: {far: {baseUrl: "`+s.model.url+`/v1", apiKey: "canary-old-key"}}}}`)
+	s.run("import", "old", "--yes")
+	mentions(t, s.run("secrets", "list"), "channels.matrix.accessToken", "far.apiKey")
+	s.run("channels", "remove", "matrix")
+	mentions(t, s.run("secrets", "list"), "!matrix", "far.apiKey")
+
+	s.run("gateway", "call", "models.add", "--params", `{provider: "far", model: "m", apiKey: "canary-new-key", baseUrl: "`+s.model.url+`/v1"}`)
+	mentions(t, s.run("secrets", "list"), "!far.apiKey")
 }
 
 func TestImportFromClawdbotSendsItsKeyToItsModel(t *testing.T) {

@@ -13,6 +13,7 @@ func TestPluginsNewRefusesWhatWouldNotWork(t *testing.T) {
 	mentions(t, s.fail("plugins", "new", "taken"), "is not empty")
 	mentions(t, s.fail("plugins", "new", "Tide Table"), "cannot be a plugin's name")
 	mentions(t, s.fail("plugins", "new", "tide", "--format", "pyton"), `did you mean "python"`)
+	mentions(t, s.fail("plugins", "new", "tide", "--format", "JS"), `did you mean "openclaw"`)
 }
 
 func TestANewPluginInstallsAsItsNextStepsSay(t *testing.T) {

@@ -77,8 +77,8 @@ func (p *planner) planWorkspace(ctx context.Context, name string, folder importe
 		p.note(importer.KindWorkspace, name, ImportPresent, notes...)
 		return nil
 	}
-	if _, err := os.Stat(filepath.Join(folder.From, "SOUL.md")); err == nil {
-		notes = append(notes, "only AGENTS.md is in the prompt, so have it tell the agent to read SOUL.md and the like")
+	if _, err := os.Stat(filepath.Join(folder.From, "USER.md")); err == nil {
+		notes = append(notes, "USER.md is not in the prompt, which all who talk to the agent share; AGENTS.md can tell it to read that")
 	}
 	notes = append([]string{fmt.Sprintf("from %s to %s (files: %d)", folder.From, to, len(work.New))}, notes...)
 	p.add(importer.KindWorkspace, name, notes, func(ctx context.Context, _ Call) ([]string, error) { return nil, work.Run(ctx) })

@@ -41,6 +41,9 @@ func (m *Models) add(ctx context.Context, call Call, params AddModelParams) (Mod
 		if params.Model != "" {
 			overlay = config.With(overlay, params.Provider+"/"+params.Model, "agents", "defaults", "model")
 		}
+		if params.APIKey != "" {
+			overlay = config.Without(overlay, "models", "providers", params.Provider, "apiKey") // An imported one would win.
+		}
 		return config.With(overlay, params.BaseURL, "models", "providers", params.Provider, "baseUrl")
 	})
 	if err != nil {

@@ -39,6 +39,8 @@ type Live[Settings any] struct {
 	Getenv  func(string) string
 	// Unseal gives the value of a key that is [Sealed] in the overlay.
 	Unseal func(key string) string
+	// Discard deletes the value of a key that is no longer [Sealed].
+	Discard func(key string) error
 	// Prepare checks a config, and returns what puts it in force.
 	Prepare func(Loaded[Settings]) (apply func(), err error)
 	Log     *slog.Logger
@@ -110,13 +112,22 @@ func (l *Live[Settings]) Change(change func(Tree) Tree) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var apply func()
+	var wasSealed, isSealed map[string]bool
 	err := l.Overlay.ChangeSettings(func(overlay Tree) (_ Tree, err error) {
+		wasSealed = sealedIn(overlay)
 		overlay = change(overlay)
+		isSealed = sealedIn(overlay)
 		apply, err = l.prepare(overlay, l.file)
 		return overlay, err
 	})
-	if err == nil {
-		apply()
+	if err != nil {
+		return err
+	}
+	apply()
+	for key := range wasSealed {
+		if !isSealed[key] {
+			err = errors.Join(err, l.Discard(key))
+		}
 	}
 	return err
 }

@@ -17,6 +17,16 @@ func unseal(overlay Tree, open func(key string) string) Tree {
 	})
 }
 
+// sealedIn lists the keys whose values are [Sealed].
+func sealedIn(overlay Tree) map[string]bool {
+	keys := map[string]bool{}
+	unseal(overlay, func(key string) string {
+		keys[key] = true
+		return ""
+	})
+	return keys
+}
+
 // MapLeaves copies a tree, passing all but objects and lists through change.
 func MapLeaves(tree Tree, change func(leaf any, path []string) any) Tree {
 	return mapLeaves(tree, nil, change).(Tree)

@@ -46,7 +46,7 @@ func (g *gateway) assemble(serving bool) (err error) {
 	}
 	traces := g.store.TraceSink(func(err error) { g.log.Error("could not store traces", "error", err) }).Masked(g.redactor.Text)
 	g.config = &config.Live[Settings]{
-		Path: g.options.configPath(), Overlay: g.store, Getenv: g.vault.Getenv, Unseal: g.unseal, Prepare: g.prepare, Log: g.log,
+		Path: g.options.configPath(), Overlay: g.store, Getenv: g.vault.Getenv, Unseal: g.unseal, Discard: g.discardSealed, Prepare: g.prepare, Log: g.log,
 	}
 	g.guard = access.New(g.cliKey, time.Now)
 	g.inbox = &session.Inbox{}

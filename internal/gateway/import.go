@@ -6,6 +6,7 @@ import (
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/guard/policy"
+	"github.com/chela-gateway/chela/internal/secret/vault"
 	"github.com/chela-gateway/chela/internal/session"
 )
 
@@ -15,6 +16,11 @@ func (g *gateway) unseal(key string) string {
 	secret := g.vault.Scope(ref.Scope)[ref.Name]
 	g.redactor.AddLikely(secret)
 	return secret
+}
+
+func (g *gateway) discardSealed(key string) error {
+	_, err := g.vault.Delete(func(ref vault.Ref) bool { return ref == api.SealedKey(key) })
+	return err
 }
 
 // sift drops the keys that Chela lacks from a part of a config, and checks what can be checked of the rest by itself.

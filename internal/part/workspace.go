@@ -19,26 +19,49 @@ type shelf struct {
 
 // Parts lists a workspace's parts of one kind. Warn hears of each problem once.
 func (w *Workspaces) Parts(workspace string, kind Kind, warn func(string)) []Part {
-	folder := filepath.Join(workspace, kind.Folder())
-	if _, err := os.Lstat(folder); err != nil || workspace == "" {
+	places := placesIn(workspace, kind)
+	if len(places) == 0 {
 		return nil
 	}
 	var stamp strings.Builder
-	walk(workspace, kind.Folder(), func(file string) []string {
-		if info, err := os.Stat(filepath.Join(workspace, file)); err == nil {
-			fmt.Fprintln(&stamp, file, info.Size(), info.ModTime().UnixNano())
-		}
-		return nil
-	})
+	for _, place := range places {
+		walk(workspace, place, func(file string) []string {
+			if info, err := os.Stat(filepath.Join(workspace, file)); err == nil {
+				fmt.Fprintln(&stamp, file, info.Size(), info.ModTime().UnixNano())
+			}
+			return nil
+		})
+	}
+	folder := filepath.Join(workspace, kind.Folder())
 	if known, ok := w.shelves.Load(folder); ok && known.(shelf).stamp == stamp.String() {
 		return known.(shelf).parts
 	}
-	parts, warnings, faults := Find(workspace, kind.Folder(), kind)
-	for _, warning := range append(warnings, faults...) {
-		warn(warning)
+	var parts []Part
+	for _, place := range places {
+		found, warnings, faults := Find(workspace, place, kind)
+		parts = append(parts, found...)
+		for _, warning := range append(warnings, faults...) {
+			warn(warning)
+		}
 	}
 	w.shelves.Store(folder, shelf{stamp.String(), slices.Clip(parts)})
 	return slices.Clip(parts)
+}
+
+// personaFiles are where OpenClaw keeps an agent's manner and name. Its USER.md is not one of them, as
+// instructions reach everyone who may talk to the agent.
+var personaFiles = []string{"SOUL.md", "IDENTITY.md"}
+
+// placesIn lists the files and folders that a workspace has for one kind.
+func placesIn(workspace string, kind Kind) []string {
+	places := []string{kind.Folder()}
+	if kind == Instructions {
+		places = slices.Concat(personaFiles, places)
+	}
+	return slices.DeleteFunc(places, func(place string) bool {
+		_, err := os.Lstat(filepath.Join(workspace, place))
+		return err != nil || workspace == ""
+	})
 }
 
 // Overrides reports whether a workspace's part takes the place of a plugin's.

@@ -67,7 +67,7 @@ func Suggest(word string, candidates []string) string {
 	if len(word) > longestWord {
 		return ""
 	}
-	best, fewestEdits := "", max(2, len(word)/3)+1
+	best, fewestEdits := "", min(max(2, len(word)/3)+1, len(word)) // With every letter changed, it is another word.
 	for _, candidate := range candidates {
 		edits := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
 		if edits < fewestEdits || edits == fewestEdits && candidate < best {

@@ -48,9 +48,9 @@ func TestShortenMarksOnlyACut(t *testing.T) {
 func TestSuggest(t *testing.T) {
 	for word, want := range map[string]string{
 		"gatway": ` (did you mean "gateway"?)`, "TOOLS": ` (did you mean "tools"?)`, "cools": ` (did you mean "pools"?)`,
-		"weather": "", strings.Repeat("tools", 100): "",
+		"weather": "", "js": "", "g0": ` (did you mean "go"?)`, strings.Repeat("tools", 100): "",
 	} {
-		if got := Suggest(word, []string{"tools", "pools", "gateway"}); got != want {
+		if got := Suggest(word, []string{"tools", "pools", "gateway", "go"}); got != want {
 			t.Errorf("%.20s: got %q, want %q", word, got, want)
 		}
 	}

@@ -4,6 +4,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -22,6 +23,12 @@ var templates embed.FS
 
 // Formats are the templates' names, the default first.
 var Formats = []string{"openclaw", "oneclaw", "microclaw", "bundle", "go", "python"}
+
+// formatFor has the format that people mean when they name a language or a product.
+var formatFor = map[string]string{
+	"js": "openclaw", "javascript": "openclaw", "ts": "openclaw", "typescript": "openclaw", "node": "openclaw", "clawdbot": "openclaw",
+	"yaml": "microclaw", "shell": "microclaw", "claude": "bundle", "goclaw": "bundle", "markdown": "bundle", "golang": "go", "py": "python",
+}
 
 // validName suits every format, and leaves room in the name of a tool and of a chat command.
 var validName = text.Pattern(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
@@ -43,7 +50,7 @@ func Write(dir, format string, sdk fs.FS) (Made, error) {
 	id := filepath.Base(dir)
 	made := Made{ID: id, Format: strings.ToLower(strings.TrimSpace(format)), Path: dir}
 	if !slices.Contains(Formats, made.Format) {
-		return made, fmt.Errorf("there is no format %q%s; the formats are %s", format, text.Suggest(format, Formats), strings.Join(Formats, ", "))
+		return made, fmt.Errorf("there is no format %q%s; the formats are %s", format, text.Suggest(cmp.Or(formatFor[made.Format], format), Formats), strings.Join(Formats, ", "))
 	}
 	if !validName().MatchString(id) || len(id) > maxNameBytes {
 		return made, fmt.Errorf("%q cannot be a plugin's name; use up to %d small letters, digits and single dashes, with a letter first, as in tide-table", id, maxNameBytes)

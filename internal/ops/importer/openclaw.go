@@ -158,6 +158,12 @@ func (s *Source) readAgents() {
 // limitExec keeps an agent that could not run commands freely from doing so here.
 func (s *Source) limitExec(tools ...string) {
 	exec, list := treeAt(s.Config, append(tools, "exec")...), ""
+	s.Config = config.Without(s.Config, append(tools, "exec")...)
+	for _, key := range sortedKeys(exec) {
+		if key != "mode" && key != "security" && key != "ask" {
+			s.leave(KindSetting, strings.Join(append(tools, "exec", key), "."), "Chela's exec has no such setting")
+		}
+	}
 	switch mode := cmp.Or(textAt(exec, "mode"), textAt(exec, "security")); {
 	case mode == "deny":
 		list = "deny"
