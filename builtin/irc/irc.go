@@ -34,10 +34,22 @@ func (Plugin) Channel() string { return "irc" }
 
 type settings struct {
 	Host, Nick, Username, Realname, Password string
-	Port                                     json.Number
+	Port                                     port
 	TLS                                      *bool
 	Channels                                 []string
 	NickServ                                 struct{ Password string }
+}
+
+// A port may be written as a number or as text.
+type port string
+
+func (p *port) UnmarshalJSON(written []byte) error {
+	var number json.Number
+	if json.Unmarshal(written, &number) != nil {
+		return errors.New("port must be a number, such as 6697")
+	}
+	*p = port(number)
+	return nil
 }
 
 type account struct {

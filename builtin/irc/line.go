@@ -44,7 +44,7 @@ func (a *account) newLine(ctx context.Context) *line {
 	l := &line{replies: make(chan ircmsg.Message, 64)}
 	l.ctx, l.end = context.WithCancelCause(ctx)
 	l.Connection = &ircevent.Connection{
-		Server: net.JoinHostPort(a.Host, a.Port.String()), UseTLS: *a.TLS, Password: a.Password,
+		Server: net.JoinHostPort(a.Host, string(a.Port)), UseTLS: *a.TLS, Password: a.Password,
 		Nick: a.Nick, User: a.Username, RealName: cmp.Or(a.Realname, "Chela"), QuitMessage: "Goodbye",
 		SASLLogin: a.Nick, SASLPassword: a.NickServ.Password,
 		Timeout: 30 * time.Second, KeepAlive: 2 * time.Minute, Log: log.New(io.Discard, "", 0),

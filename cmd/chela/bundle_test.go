@@ -109,7 +109,7 @@ func TestItemIsOffUntilApprovedAndOffAgainOnceItChanges(t *testing.T) {
 	isOff := func() bool { return ws.exec("echo ran") == "ran" }
 	mentions(t, s.fail("plugins", "approve", "guard"), "This turns on hook:PreToolUse", "nothing was approved", "--yes")
 	equal(t, "whether it is off", isOff(), true)
-	mentions(t, s.fail("plugins", "approve", "guard", "PreTool", "--yes"), "it has [hook:PreToolUse, hook:Stop]")
+	mentions(t, s.fail("plugins", "approve", "guard", "PreTool", "--yes"), "it has hook:PreToolUse, hook:Stop")
 	s.json("plugins", "approve", "guard", "PreToolUse", "--yes").want(`{items: [{approved: true}, {approved: false}]}`)
 	mentions(t, ws.exec("echo ran"), "refused")
 

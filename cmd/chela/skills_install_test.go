@@ -42,7 +42,10 @@ func TestSkillsInstallFromEachSource(t *testing.T) {
 	mentions(t, s.fail("skills", "install", url+"/tea/SKILL.md", "--yes", "--sha256", strings.Repeat("0", 64)), "SHA-256")
 	mentions(t, s.fail("skills", "install", url+"/page.md", "--yes"), "web page")
 	mentions(t, s.fail("skills", "install", "gitlb"), `did you mean "gitlab"`)
+	mentions(t, s.fail("skills", "install", "registry:gitlab"), `did you mean "gitlab"`, "!--yes")
+	mentions(t, s.fail("skills", "install", "npm:teller"), "chela plugins install", "!--yes")
 	mentions(t, s.fail("skills", "install", "./absent"), "does not exist")
+	mentions(t, s.fail("skills", "install", "./mine", "--only", "tea"), `no skill "tea"; it has Iced`)
 	equal(t, "what refusals left", s.installedSkills(), nil)
 
 	s.run("skills", "install", url+"/tea/SKILL.md", "--yes", "--sha256", fmt.Sprintf("%x", sha256.Sum256([]byte(page))))

@@ -3,7 +3,9 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
@@ -65,7 +67,10 @@ func (c *Channels) add(ctx context.Context, _ Call, params ChannelParams) (chann
 	if err != nil {
 		return status, invalid("%v", err)
 	}
-	if status.Bot, err = channel.Check(ctx, account); err != nil {
+	status.Bot, err = channel.Check(ctx, account)
+	if _, unreachable := errors.AsType[net.Error](err); unreachable {
+		return status, invalid("%s was not added: %v; check the service's address, and this machine's network", params.Channel, err)
+	} else if err != nil {
 		return status, invalid("%s was not added: %v", params.Channel, err)
 	}
 	for name, secret := range secrets {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -59,7 +60,7 @@ func (p *Plugins) changeGrants(verb, onto, off string) func(context.Context, Cal
 			return report, err
 		}
 		if unheld := changed.Without(report.Grants); verb == "revoke" && report.Status == host.StatusLoaded && len(unheld) > 0 {
-			return report, invalid("%s does not have %s; it has [%s]", params.ID, unheld[0], report.Grants)
+			return report, invalid("%s does not have %s; it has %s", params.ID, unheld[0], cmp.Or(report.Grants.String(), "no grants"))
 		}
 		_, _, file, err := p.Settings.Layers()
 		if err != nil {

@@ -59,7 +59,7 @@ func CheckAsked(kind install.Kind, source string) error {
 	if kind == install.Folder {
 		return nil
 	}
-	return invalid("%s was not installed: what is not a folder of yours is never installed unasked; run this in a terminal, or add --yes", source)
+	return invalid("%s was not installed: a package, archive or repository is never installed unasked; run this in a terminal, or add --yes", source)
 }
 
 // consent keeps what was agreed before and is still needed. With no new

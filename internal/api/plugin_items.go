@@ -35,7 +35,7 @@ func ItemsNamed(report host.Report, names []string) (items []host.ItemReport, er
 			return strings.EqualFold(full, name) || strings.EqualFold(short, name)
 		})
 		if i < 0 {
-			return nil, invalid("%s has no item %q%s; it has [%s]", report.ID, name, text.Suggest(name, known), strings.Join(known, ", "))
+			return nil, invalid("%s has no item %q%s; %s", report.ID, name, text.Suggest(name, known), itHas(known))
 		}
 		items = append(items, report.Items[i])
 	}

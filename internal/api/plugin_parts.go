@@ -14,7 +14,6 @@ import (
 	"github.com/chela-gateway/chela/internal/part"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/skill"
-	"github.com/chela-gateway/chela/internal/text"
 )
 
 // Parts is the methods that move Markdown parts between plugins and an agent's workspace.
@@ -101,7 +100,7 @@ func (p *Parts) saveCopy(ctx context.Context, _ Call, params CopyParams) (Copy, 
 		}
 	}
 	if len(chosen) == 0 {
-		return Copy{}, invalid("%s has no part %q; it has [%s]", params.ID, params.Part, text.Shorten(strings.Join(names, ", "), 2000))
+		return Copy{}, invalid("%s has no part %q; %s", params.ID, params.Part, itHas(names))
 	} else if len(chosen) > 1 {
 		return Copy{}, invalid("say which: %s", strings.Join(chosenNames, " or "))
 	}

@@ -42,6 +42,9 @@ func (p *Plugins) validate(ctx context.Context, _ Call, params PluginParams) (Va
 	if !filepath.IsAbs(params.Path) {
 		return Validation{}, invalid("path must be absolute")
 	}
+	if _, err := os.Stat(params.Path); errors.Is(err, os.ErrNotExist) {
+		return Validation{}, invalid("%s does not exist; name a plugin's folder, or nothing to check all that are installed", params.Path)
+	}
 	trial := host.Trial{Path: params.Path}
 	for _, installed := range p.Host.Reports(ctx) {
 		if installed.Path != "" && home.RealPath(installed.Path) == home.RealPath(params.Path) {

@@ -60,6 +60,28 @@ func needsAsking(source string) bool {
 	return err == nil && !info.IsDir() && !strings.EqualFold(filepath.Base(source), skill.File)
 }
 
+// parseSkillSource is for a folder, an archive or a repository, and words its refusals for skills.
+func parseSkillSource(typed string) (install.Source, error) {
+	if filepath.IsAbs(typed) && strings.EqualFold(filepath.Base(typed), skill.File) {
+		typed = filepath.Dir(typed)
+	}
+	source, err := install.ParseSource(typed)
+	switch {
+	case filepath.IsAbs(typed) && err != nil:
+		if _, err := os.Stat(typed); errors.Is(err, os.ErrNotExist) {
+			return source, errors.New("it does not exist; for a GitHub repository, write github:OWNER/REPO")
+		} else if err == nil {
+			return source, fmt.Errorf("it is not a skill's folder or its %s, nor a .tgz, .tar.gz or .zip file", skill.File)
+		}
+	case errors.Is(err, install.ErrNoSource), !filepath.IsAbs(typed) && !strings.Contains(typed, ":"):
+		name := typed[strings.Index(typed, ":")+1:]
+		return source, fmt.Errorf("it is no path, URL or github:OWNER/REPO, nor one of Chela's own skills%s: %s", text.Suggest(name, registryNames()), strings.Join(registryNames(), ", "))
+	case err == nil && (source.Kind == install.Npm || source.Kind == install.Marketplace):
+		return source, errors.New("that names a plugin; use `chela plugins install`")
+	}
+	return source, err
+}
+
 // fetchSkills fills a new folder below scratch, which is named for the sake of a skill that does not name itself.
 func fetchSkills(ctx context.Context, call Call, params SkillInstallParams, scratch string) (string, error) {
 	typed := strings.TrimSpace(params.Source)
@@ -71,18 +93,9 @@ func fetchSkills(ctx context.Context, call Call, params SkillInstallParams, scra
 	if err == nil && address.Host != "" && address.Host != "github.com" && strings.EqualFold(path.Ext(address.Path), ".md") {
 		return downloadSkill(ctx, address, params.SHA256, scratch)
 	}
-	if filepath.IsAbs(typed) && strings.EqualFold(filepath.Base(typed), skill.File) {
-		typed = filepath.Dir(typed)
-	}
-	if !filepath.IsAbs(typed) && !strings.Contains(typed, ":") {
-		return "", fmt.Errorf("it is no path, URL or github:OWNER/REPO, nor one of Chela's own skills%s: %s", text.Suggest(typed, registryNames()), strings.Join(registryNames(), ", "))
-	}
-	source, err := install.ParseSource(typed)
+	source, err := parseSkillSource(typed)
 	if err != nil {
 		return "", err
-	}
-	if source.Kind == install.Npm || source.Kind == install.Marketplace {
-		return "", errors.New("that names a plugin; use `chela plugins install`")
 	}
 	dir := filepath.Join(scratch, source.FolderName())
 	receipt, err := install.Fetch(ctx, install.Request{Source: source, SHA256: params.SHA256, Progress: progressTo(call)}, dir)
@@ -125,10 +138,14 @@ func skillsOf(dir string, only []string) (found []plugin.Skill, problems []error
 		return found, problems, nil
 	}
 	var chosen []plugin.Skill
+	var names []string
+	for _, s := range found {
+		names = append(names, s.Name)
+	}
 	for _, name := range only {
 		i := slices.IndexFunc(found, func(s plugin.Skill) bool { return skills.FolderName(s.Name) == skills.FolderName(name) })
 		if i < 0 {
-			return nil, nil, fmt.Errorf("it has no skill %q", name)
+			return nil, nil, fmt.Errorf("it has no skill %q; %s", name, itHas(names))
 		}
 		chosen = append(chosen, found[i])
 	}
@@ -228,6 +245,10 @@ func (s *Skills) plan(ctx context.Context, call Call, params SkillInstallParams)
 
 func (s *Skills) stagedFor(ctx context.Context, call Call, params SkillInstallParams) (*install.Staged, []string, error) {
 	if !params.Agreed && (params.Staging != "" || needsAsking(params.Source)) {
+		// Agreeing would not help a source that is none.
+		if _, err := parseSkillSource(strings.TrimSpace(params.Source)); err != nil && params.Staging == "" {
+			return nil, nil, invalid("%s was not installed: %v", params.Source, err)
+		}
 		return nil, nil, CheckAsked(install.Archive, params.Source)
 	}
 	if params.Staging == "" {

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -135,8 +136,10 @@ func (s *Skills) scan(ctx context.Context, _ Call, params SkillParams) (ScanRepo
 
 // addPath takes a SKILL.md to stand for its folder.
 func (r *ScanReport) addPath(ctx context.Context, name string, known []string) error {
-	if _, err := os.Stat(name); err != nil || !filepath.IsAbs(name) {
-		return invalid("%s does not exist, or is not an absolute path", name)
+	if !filepath.IsAbs(name) {
+		return invalid("path must be absolute")
+	} else if _, err := os.Stat(name); err != nil {
+		return invalid("%s: %v", name, errors.Unwrap(err))
 	}
 	if strings.EqualFold(filepath.Base(name), skill.File) {
 		name = filepath.Dir(name)

@@ -3,17 +3,20 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/node"
 	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/session"
+	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -104,6 +107,11 @@ func DescribeJSONError(err error) string {
 
 func invalid(format string, args ...any) error {
 	return &plugin.MethodError{Code: CodeInvalid, Message: fmt.Sprintf(format, args...)}
+}
+
+// itHas ends an error about a name with those that there are.
+func itHas(names []string) string {
+	return "it has " + cmp.Or(text.Shorten(strings.Join(names, ", "), 2000), "none")
 }
 
 // Table is the gateway's own methods, and behind them the plugins'.

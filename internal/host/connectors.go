@@ -93,6 +93,9 @@ func (w *want) adoptChannel(shared shares, secrets map[string]string) {
 
 func openAccount(connector plugin.Connector, id string, settings json.RawMessage, transport *http.Transport) *Account {
 	opened, err := connector.Open(plugin.AccountSetup{Settings: settings, HTTP: &http.Client{Transport: transport}, Dial: transport.DialContext})
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" { // Its own words name Go's types.
+		err = fmt.Errorf("its setting %s must not be of the type %s", mismatch.Field, mismatch.Value)
+	}
 	return &Account{opened, connector.ID(), connector.Channel(), id, err}
 }
 

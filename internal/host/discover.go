@@ -138,6 +138,8 @@ func (h *Host) discover(cfg *Config) *discovery {
 		found := d.read(path, OriginLink)
 		if found.err == nil && found.ID != id {
 			found.err = fmt.Errorf("its manifest now has the id %q; to accept that, uninstall it and link it again", found.ID)
+		} else if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			found.err = fmt.Errorf("%w; put it back, or run `chela plugins uninstall %s`", found.err, id)
 		}
 		found.ID = id
 		d.add(found)

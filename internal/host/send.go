@@ -57,11 +57,15 @@ func (h *Host) Channels() (channels []Channel) {
 	return channels
 }
 
+func noSuchChannel(name string) error {
+	return fmt.Errorf("no channel %.80q is set up; `chela channels status` shows those that are", name)
+}
+
 // Channel finds one by its id or an alias.
 func (h *Host) Channel(ctx context.Context, name string) (Channel, error) {
 	found, ok := acquire(ctx, h, func(r *registry) (owned[*service], bool) { return r.findChannel(name) })
 	if !ok {
-		return Channel{}, fmt.Errorf("there is no channel %.80q", name)
+		return Channel{}, noSuchChannel(name)
 	}
 	defer found.owner.release()
 	return found.value.describe(), nil
@@ -81,7 +85,7 @@ func (h *Host) SendFrom(ctx context.Context, channel, accountID, peerID, content
 func (h *Host) HandToAdapter(ctx context.Context, channel, accountID, peerID, content string) error {
 	found, ok := acquire(ctx, h, func(r *registry) (owned[*service], bool) { return r.findChannel(channel) })
 	if !ok {
-		return fmt.Errorf("there is no channel %q", channel)
+		return noSuchChannel(channel)
 	}
 	defer found.owner.release()
 	return isolate.Do(ctx, h.config.Load().ToolTimeout, func(context.Context) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/chela-gateway/chela/internal/install/git"
 	"github.com/chela-gateway/chela/internal/install/market"
 	"github.com/chela-gateway/chela/internal/install/npm"
+	"github.com/chela-gateway/chela/internal/text"
 )
 
 // Kind is the sort of place that a plugin comes from.
@@ -28,6 +29,12 @@ const (
 )
 
 const marketplacePrefix = "marketplace:"
+
+// sourcePrefix is how other programs name their own registries, as in "clawhub:".
+var sourcePrefix = text.Pattern(`^[a-z]{2,20}:`)
+
+// ErrNoSource is for what is no kind of source.
+var ErrNoSource = errors.New("name an npm package, a marketplace's plugin, a repository, an archive or a folder")
 
 // A Source is where a plugin comes from.
 type Source struct {
@@ -58,7 +65,7 @@ func ParseSource(typed string) (Source, error) {
 	info, err := os.Stat(path)
 	switch {
 	case typed == "":
-		return Source{}, errors.New("name an npm package, a marketplace's plugin, a repository, an archive or a folder")
+		return Source{}, ErrNoSource
 	case err == nil && (info.IsDir() || IsManifestFile(path)):
 		return Source{Kind: Folder, Path: path}, nil
 	case err == nil && info.Mode().IsRegular() && archiveExtension(path) != "":
@@ -98,6 +105,9 @@ func ParseRemote(typed string) (Source, error) {
 		return parseAddress(typed)
 	}
 	listing, explicit := strings.CutPrefix(typed, marketplacePrefix)
+	if prefix := sourcePrefix().FindString(typed); prefix != "" && prefix != "npm:" && !explicit {
+		return Source{}, fmt.Errorf("%q is no source that Chela knows; %w", prefix, ErrNoSource)
+	}
 	var source Source
 	if name, marketplace, _ := strings.Cut(listing, "@"); market.ValidName().MatchString(name) && (marketplace == "" || market.ValidName().MatchString(marketplace)) {
 		source = Source{Kind: Marketplace, Name: name, Marketplace: marketplace}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/ed25519"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"runtime"
 	"strconv"
 	"sync"
@@ -68,6 +70,10 @@ func (d Dialer) Dial(ctx context.Context) (*Client, error) {
 		var refusal struct{ Error *plugin.MethodError }
 		if answer != nil && answer.Body != nil && json.NewDecoder(answer.Body).Decode(&refusal) == nil && refusal.Error != nil {
 			err = refusal.Error
+		} else if answer != nil {
+			err = fmt.Errorf("it answered %s, so check that this is the gateway's address, and that any proxy passes WebSockets", answer.Status)
+		} else if failure, ok := errors.AsType[*url.Error](err); ok {
+			err = failure.Err
 		}
 		return nil, fmt.Errorf("connect to the gateway at %s: %w", d.URL, err)
 	}

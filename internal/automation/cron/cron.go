@@ -280,6 +280,8 @@ func (*Scheduler) find(db store.Reader, scope Scope, idOrName string) (*Job, err
 	switch {
 	case err != nil:
 		return nil, err
+	case len(jobs) == 0 && scope == Everyone:
+		return nil, runner.Refuse("%w: %.80s; `chela cron list` shows the jobs", ErrNoSuchJob, idOrName)
 	case len(jobs) == 0:
 		return nil, runner.Refuse("%w: %.80s", ErrNoSuchJob, idOrName)
 	case len(jobs) > 1:

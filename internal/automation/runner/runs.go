@@ -143,7 +143,7 @@ func (r *Runner) Start(run *Run) error {
 func (*Runner) stored(db store.Reader, id string) (*Run, error) {
 	run, err := store.JobRun[Run](db, id)
 	if run == nil && err == nil {
-		err = Refuse("%w: %.80q", ErrNoSuchRun, id)
+		err = Refuse("%w: %.80q; `chela cron runs` and `chela sop show NAME` list runs with their ids", ErrNoSuchRun, id)
 	}
 	return run, err
 }

@@ -1,6 +1,7 @@
 package expect
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ type Target struct{ File, Plugin string }
 func Find(path string) (targets []Target, err error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w; name a plugin's folder or a test file", path, errors.Unwrap(err))
 	}
 	dir, usual := path, "plugin"
 	if !info.IsDir() {

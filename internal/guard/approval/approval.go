@@ -169,7 +169,7 @@ func (d *Desk) Answer(id string, approve bool) (Request, error) {
 				return request, d.Stored.Decide(wanted, approve)
 			}
 		}
-		return Request{}, fmt.Errorf("no call is waiting under the id %q; it may have expired", id)
+		return Request{}, fmt.Errorf("no call is waiting under the id %q; it may have expired, and `chela approvals list` shows those that are", id)
 	}
 	t.answer <- approve
 	return t.Request, nil

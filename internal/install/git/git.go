@@ -167,6 +167,11 @@ func explain(remote Remote, err error) error {
 		return fmt.Errorf("it has no branch or tag %s; to name a commit, give all 40 digits", remote.Ref)
 	case strings.Contains(said, "couldn't find remote ref") && remote.Ref != "":
 		return fmt.Errorf("it has no branch or tag %s", remote.Ref)
+	case strings.Contains(said, "does not appear to be a git repository"):
+		return errors.New("there is no git repository at that address")
+	case strings.Contains(said, "response 502"), strings.Contains(said, "returned error: 502"):
+		// That is how git reports that the proxy which guards it could not connect.
+		return fmt.Errorf("its server could not be reached; check the address, and this machine's network (%w)", err)
 	case strings.Contains(said, "not our ref"):
 		return fmt.Errorf("it has no commit %s", remote.Ref)
 	}

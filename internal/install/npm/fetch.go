@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -181,7 +182,11 @@ func (f *fetcher) send(ctx context.Context, r request) (*http.Response, error) {
 	authorize(first)
 	response, err := client.Do(first)
 	if failure, ok := errors.AsType[*url.Error](err); ok { // Its text has the whole URL, which may be a signed one.
-		return nil, fmt.Errorf("cannot fetch from %s: %w", r.address.Host, failure.Err)
+		err = fmt.Errorf("cannot fetch from %s: %w", r.address.Host, failure.Err)
+		if _, unreachable := errors.AsType[net.Error](failure.Err); unreachable {
+			err = fmt.Errorf("%w; check that address, and this machine's network", err)
+		}
+		return nil, err
 	}
 	return response, err
 }

@@ -120,7 +120,7 @@ func Find() (paths []string) {
 // Read takes a config file, or a folder that has one.
 func Read(path string) (*Source, error) {
 	if _, err := os.Stat(path); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
 	found, file, ok := identify(path)
 	if !ok {

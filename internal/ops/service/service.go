@@ -116,7 +116,7 @@ func (s Service) Install(ctx context.Context) error {
 		return err
 	}
 	if err := runAll(ctx, s.start); err != nil {
-		return fmt.Errorf("wrote %s, but could not start it; run this from your own login session: %w", s.Path, err)
+		return fmt.Errorf("wrote %s, but could not start it (%w); run `chela gateway install` from your own login session, not through su or sudo", s.Path, err)
 	}
 	return nil
 }

@@ -36,12 +36,14 @@ export function unsupported(what: string): string {
   return `${what} is not supported by Chela's JavaScript engine`;
 }
 
+const onNode = 'to run an OpenClaw plugin on Node, set plugins.entries.ID.engine to "node"';
+
 /** Adds methods that fail by name, where a missing one would only say "not a function". */
 export function defineUnsupported(target: object, owner: string, names: string[]): void {
   for (const name of names) {
     // Not an arrow function, so that `new` fails in the same way.
     define(target, name, function lacking() {
-      throw new TypeError(unsupported(`${owner}.${name}`));
+      throw new TypeError(`${unsupported(`${owner}.${name}`)}; ${onNode}`);
     });
   }
 }
