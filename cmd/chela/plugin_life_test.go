@@ -192,3 +192,15 @@ func TestSlipsInAPluginsFilesAreNamed(t *testing.T) {
 	mentions(t, ws.inspect("typo").text("warnings"), `rename its "argSchema" to "parameters"`)
 	mentions(t, ws.inspect("wide").text("error"), "package.json", "saved as UTF-16")
 }
+
+func TestServiceStartsOnceThoughTheManifestLeavesOutItsChannel(t *testing.T) {
+	s := newSite(t)
+	s.writePlugin("post", `export default (api) => {
+		api.registerChannel({plugin: {id: "mail", config: {listAccountIds: () => []}, outbound: {sendText() {}}}})
+		api.registerService({id: "rounds", start: () => console.log("rounds begin on " + api.config.channels?.mail.street)})
+	}`)
+	s.configure(`channels: {mail: {street: "Quay"}}`)
+	g := s.serve()
+	g.awaitOutput("rounds begin on Quay")
+	equal(t, "the starts", strings.Count(g.log(), "rounds begin"), 1)
+}

@@ -88,7 +88,9 @@ func (h *Host) step(s *slot) bool {
 	}
 	s.outcome, s.unwatched = after, unwatched
 	if next != before.live {
-		h.registry.Store(nil)
+		if h.registry.Store(nil); next != nil {
+			h.noteChannels(s)
+		}
 	}
 	h.mu.Unlock()
 
@@ -97,6 +99,8 @@ func (h *Host) step(s *slot) bool {
 	}
 	if next != before.live {
 		h.replaced(before.live, next)
+	} else if next != nil && next.interim.Swap(false) {
+		h.syncServices() // No newer version came of it.
 	}
 	return true
 }
@@ -212,9 +216,6 @@ func (h *Host) reregister(id string) {
 // replaced runs after a swap: the old version's services stop before the new one's start.
 func (h *Host) replaced(old, next *record) {
 	h.options.Changed()
-	if next != nil && len(next.channels) > 0 {
-		h.noteChannels(next)
-	}
 	if old.hasServices() || next.hasServices() {
 		h.syncServices()
 	}

@@ -54,6 +54,8 @@ type record struct {
 	written           grant.Set
 	confinement       *Confinement
 	wantsConversation atomic.Bool
+	// interim holds back the services of a version that is about to be loaded again, with its channels' config.
+	interim atomic.Bool
 
 	// mu guards what follows, until the record is sealed.
 	mu     sync.Mutex

@@ -51,6 +51,7 @@ func (h *Host) syncServices() {
 	for _, channel := range r.channels.inOrder {
 		wanted = append(wanted, channel.value)
 	}
+	wanted = slices.DeleteFunc(wanted, func(s *service) bool { return s.owner.interim.Load() })
 	for _, s := range slices.Backward(h.services.running) {
 		if !slices.Contains(wanted, s) {
 			s.stop()

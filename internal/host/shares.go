@@ -82,12 +82,12 @@ func (s shares) channelsOf(cfg *Config, id string) config.Tree {
 }
 
 // noteChannels gives a plugin the config of a channel that it registered without naming it in its manifest.
-func (h *Host) noteChannels(next *record) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	ids := namesOf(next.channels, func(s *service) string { return s.ID })
-	if !slices.Equal(ids, h.registeredChannels[next.id]) {
-		h.registeredChannels[next.id] = ids
+// The caller holds the lock.
+func (h *Host) noteChannels(s *slot) {
+	ids := namesOf(s.live.channels, func(s *service) string { return s.ID })
+	if len(ids) > 0 && !slices.Equal(ids, h.registeredChannels[s.id]) {
+		h.registeredChannels[s.id] = ids
 		h.rescan()
+		s.live.interim.Store(s.next != nil)
 	}
 }
