@@ -35,6 +35,9 @@ const (
 	TurnEnding HookEvent = "turn:ending"
 	// MessageSending may change Event.Text, the reply. An empty one is not sent.
 	MessageSending HookEvent = "message:sending"
+	// CommandUsed follows /new, /reset or /stop, whose name is in Event.Text, and may set Event.Prompt.Context to add to its answer.
+	// If Event.Prompt.Message is not empty, the model answers that instead.
+	CommandUsed HookEvent = "command"
 )
 
 // These modifiers run only for the plugin that holds a slot of plugins.slots.
@@ -49,7 +52,8 @@ const (
 
 // Observers run in the background and can neither delay nor change anything.
 const (
-	GatewayStart    HookEvent = "gateway:start"
+	GatewayStart HookEvent = "gateway:start"
+	// GatewayStop has "gateway stopping" or "gateway restarting" in Event.Text.
 	GatewayStop     HookEvent = "gateway:stop"
 	MessageReceived HookEvent = "message:received"
 	MessageSent     HookEvent = "message:sent"
@@ -63,8 +67,6 @@ const (
 	CompactionEnd   HookEvent = "compaction:end"
 	// SubagentEnd follows [Gateway.Delegate]. It has the label in Event.Text, and Event.Error if the turn failed.
 	SubagentEnd HookEvent = "subagent:end"
-	// CommandUsed has the name of /new, /reset or /stop in Event.Text.
-	CommandUsed HookEvent = "command"
 )
 
 // MaxRounds is how often [TurnEnding] may send the model round again in one turn.

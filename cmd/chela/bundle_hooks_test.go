@@ -152,3 +152,8 @@ func TestHookRunsOnTheOwnersNodeWhereverItIsInstalled(t *testing.T) {
 	ws.approve("kit")
 	mentions(t, ws.invoke("list", `{}`), "blocked", "not from node")
 }
+
+func TestMistypedMatcherIsNamed(t *testing.T) {
+	_, ws := serveHooks(t, `hooks: {PreToolUse: [{matcher: "Bahs|Write|MultiEdit|Grep|Task|LS|my_tool", hooks: [{command: "true"}]}]}`, nil)
+	ws.inspect("kit").want(`{warnings: ['~PreToolUse .*: "Bahs" .did you mean "Bash"']}`)
+}

@@ -110,16 +110,21 @@ func TestHandlerHookHearsEventsAndEditsTheBootstrap(t *testing.T) {
 	g := s.serve()
 	c := g.connect()
 	c.inspect("listener").want(`{format: "openclaw", status: "loaded", warnings: [], grants: ["conversation"]}`)
+	equal(t, "the answer", c.ask("/new"), "Started a new conversation.\n\nWelcome")
+	c.inspect("listener").want(`{warnings: []}`)
 	c.ask("/new hello")
 	mentions(t, s.model.last().System, "Be kind.\n\nMind the tide.")
-	for _, event := range []string{"gateway:startup", "command:new", "message:received", "message:sent"} {
+	for _, event := range []string{"gateway:startup", "command:new", "message:received", "message:preprocessed", "message:sent"} {
 		g.awaitOutput("heard " + event)
 	}
 	eventually(t, "the warning", func() bool { return c.inspect("listener").is(`{warnings: ["~event.messages is not sent"]}`) })
 	s.write("state/hooks/listener/handler.ts", strings.Replace(handler, "tide", "gap", 1))
 	eventually(t, "the edit", func() bool { c.ask("hello"); return strings.Contains(s.model.last().System, "Mind the gap.") })
+	s.run("gateway", "restart")
+	g.awaitOutput("heard gateway:pre-restart")
 	s.run("gateway", "stop")
-	g.awaitOutput("heard gateway:shutdown")
+	g.wait()
+	equal(t, "the shutdowns and restarts heard", [2]int{strings.Count(g.log(), "heard gateway:shutdown"), strings.Count(g.log(), "heard gateway:pre-restart")}, [2]int{2, 1})
 }
 
 func TestHookFolderSaysWhatItLacks(t *testing.T) {

@@ -83,7 +83,7 @@ func TestAdminHooksMatchNameArgumentsAndAgent(t *testing.T) {
 	call := ws.beginCall("probe_count", `{}`)
 	s.run("approvals", "approve", ws.question().want(`{reason: "counting is dear"}`).text("id"))
 	equal(t, "the approved call", ws.outcome(call), "call 1")
-	g.hookNamed("no-words").want(`{plugin: "(config)", calls: 3, errors: 3, lastError: "not that word"}`)
+	g.hookNamed("no-words").want(`{plugin: "(config)", calls: 3, denials: 3, errors: 0, lastError: ""}`)
 }
 
 func TestAdminHooksTellOfCallsWithoutSecretsOrDelay(t *testing.T) {

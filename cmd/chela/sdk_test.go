@@ -80,7 +80,7 @@ func TestSDKHooksAllFire(t *testing.T) {
 			"before_prompt_build @main call whoami {}",
 			"before_tool_call @main whoami",
 			"gateway:start",
-			"gateway:stop",
+			"gateway:stop gateway stopping",
 			"llm:input @main scripted/stock",
 			"llm:input @main scripted/stock",
 			"llm:output @main stop",

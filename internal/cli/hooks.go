@@ -18,10 +18,10 @@ func (a *app) hooksCommand() *cobra.Command {
 }
 
 func (a *app) listHooks(list api.HookList) {
-	rows := [][]string{{"EVENT", "HOOK", "FROM", "PRIORITY", "CALLS", "ERRORS", "MS EACH", "LAST ERROR"}}
+	rows := [][]string{{"EVENT", "HOOK", "FROM", "PRIORITY", "CALLS", "DENIED", "ERRORS", "MS EACH", "LAST ERROR"}}
 	for _, h := range list.Hooks {
 		rows = append(rows, []string{
-			string(h.Event), brief(h.Name), h.Plugin, fmt.Sprint(h.Priority), fmt.Sprint(h.Calls), fmt.Sprint(h.Errors),
+			string(h.Event), brief(h.Name), h.Plugin, fmt.Sprint(h.Priority), fmt.Sprint(h.Calls), fmt.Sprint(h.Denials), fmt.Sprint(h.Errors),
 			fmt.Sprintf("%.2f", h.TotalMS/float64(max(h.Calls, 1))), brief(h.LastError),
 		})
 	}

@@ -67,7 +67,7 @@ func serve(ctx context.Context, options *Options, ready func(Status)) (err error
 	}
 	g.log.Info(reason)
 	withdrawContact(options.Home)
-	_ = g.host.Emit(ctx, &plugin.Event{Name: plugin.GatewayStop})
+	_ = g.host.Emit(ctx, &plugin.Event{Name: plugin.GatewayStop, Text: reason})
 	if closeErr := g.close(reason); closeErr != nil {
 		return closeErr
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chela-gateway/chela/internal/isolate"
@@ -54,7 +55,7 @@ var roles = map[plugin.HookEvent]role{
 	plugin.CompactionStart:    observer,
 	plugin.CompactionEnd:      observer,
 	plugin.SubagentEnd:        observer,
-	plugin.CommandUsed:        observer,
+	plugin.CommandUsed:        modifier,
 	plugin.GatewayStart:       observer,
 	plugin.GatewayStop:        observer,
 	plugin.MessageReceived:    observer,
@@ -68,6 +69,11 @@ var roles = map[plugin.HookEvent]role{
 
 // Events lists the events that fire.
 func Events() []plugin.HookEvent { return slices.Sorted(maps.Keys(roles)) }
+
+// A Denial is a guard's considered no, where any other error is its failure. Both deny.
+type Denial string
+
+func (d Denial) Error() string { return string(d) }
 
 // A Handler is one subscription.
 type Handler struct {
@@ -84,7 +90,8 @@ type Handler struct {
 	// Failed hears of each failure that does not deny a call.
 	Failed func(error)
 
-	meter usage.Meter
+	meter   usage.Meter
+	denials atomic.Int64
 
 	mu      sync.Mutex
 	backlog []plugin.Event
@@ -147,7 +154,9 @@ func (b Bus) Emit(ctx context.Context, event *plugin.Event) error {
 // adopt takes only the changes that have an effect. A handler that could rename
 // the tool would hide it from the guards that follow.
 func adopt(event *plugin.Event, changed plugin.Event) {
-	event.Tool.Args, event.Text = changed.Tool.Args, changed.Text
+	if event.Tool.Args = changed.Tool.Args; event.Name != plugin.CommandUsed {
+		event.Text = changed.Text
+	}
 	event.Tool.Result, event.Assembled = changed.Tool.Result, changed.Assembled
 	event.Refused = event.Refused || changed.Refused
 	event.Tool.Ask = cmp.Or(event.Tool.Ask, changed.Tool.Ask)
@@ -166,7 +175,12 @@ func (h *Handler) call(ctx context.Context, event plugin.Event) (plugin.Event, e
 		return event, err
 	})
 	span.End(err)
-	h.meter.Note(began, err)
+	failure := err
+	if _, denied := errors.AsType[Denial](err); denied && h.role() == guard {
+		h.denials.Add(1)
+		failure = nil
+	}
+	h.meter.Note(began, failure)
 	return changed, err
 }
 

@@ -5,7 +5,7 @@ import (
 	"github.com/chela-gateway/chela/plugin"
 )
 
-// A Tally describes a handler, and what it has done since it was registered. A guard's denials count as errors.
+// A Tally describes a handler, and what it has done since it was registered.
 type Tally struct {
 	Name     string           `json:"name"`
 	Plugin   string           `json:"plugin"`
@@ -13,10 +13,12 @@ type Tally struct {
 	Priority int              `json:"priority"`
 	// Role is "guard", "modifier" or "observer".
 	Role string `json:"role"`
+	// Denials are not among the errors.
+	Denials int64 `json:"denials"`
 	usage.Reading
 }
 
 // Tally reads the handler's counts.
 func (h *Handler) Tally() Tally {
-	return Tally{h.Name, h.Plugin, h.Event, h.Priority, string(h.role()), h.meter.Read()}
+	return Tally{h.Name, h.Plugin, h.Event, h.Priority, string(h.role()), h.denials.Load(), h.meter.Read()}
 }

@@ -62,7 +62,7 @@ func readChange(answer json.RawMessage) (change hookChange, err error) {
 // apply works on the handler's own copy of the event, of which the bus keeps only what a hook may change.
 func (change hookChange) apply(event *plugin.Event) error {
 	if change.Block != "" {
-		return errors.New(change.Block)
+		return hook.Denial(change.Block)
 	}
 	allowLists := slices.Concat(event.Prompt.AllowLists, change.AllowLists)
 	if change.Tools != nil {

@@ -58,18 +58,18 @@ func (m *Manager) runCommand(ctx context.Context, request *Request, place *place
 	case "":
 		err = host.ErrUnknown
 	case "new", "reset":
-		m.announce(ctx, plugin.CommandUsed, request.Caller, name)
 		if err = m.startAfresh(ctx, request.Caller, place); err == nil {
 			reply = plugin.Reply{Text: "Started a new conversation.", Prompt: args}
+			m.announceCommand(ctx, request.Caller, name, &reply)
 		}
 		request.Input = []plugin.Message{request.last()}
 	case "stop":
-		m.announce(ctx, plugin.CommandUsed, request.Caller, name)
 		reply.Text = "Nothing is running."
 		var stopped bool
 		if stopped, err = m.stopAhead(place); stopped {
 			reply.Text = "Stopped."
 		}
+		m.announceCommand(ctx, request.Caller, name, &reply)
 	case "status":
 		reply.Text, err = m.status(ctx, request.Caller, place)
 	case "approve", "deny":
@@ -95,6 +95,13 @@ func (m *Manager) runCommand(ctx context.Context, request *Request, place *place
 		reply.MediaURLs[i] = m.Redactor.Text(url)
 	}
 	return Outcome{Answer: agent.Answer{Text: m.Redactor.Text(reply.Text), Stop: plugin.StopEnd}, MediaURLs: reply.MediaURLs}, err
+}
+
+// announceCommand comes once the command has had its effect, so that a slow hook delays only the answer.
+func (m *Manager) announceCommand(ctx context.Context, caller plugin.Caller, name string, reply *plugin.Reply) {
+	event := plugin.Event{Name: plugin.CommandUsed, Caller: caller, Text: name, Prompt: plugin.PromptEvent{Message: m.Redactor.Text(reply.Prompt)}}
+	_ = m.Host.Emit(ctx, &event) // Modifiers cannot fail.
+	reply.Text = strings.TrimSpace(reply.Text + "\n\n" + event.Prompt.Context)
 }
 
 func (m *Manager) startAfresh(ctx context.Context, caller plugin.Caller, place *place) error {

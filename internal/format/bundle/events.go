@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -99,7 +98,7 @@ func (r *runner) guardCall(ctx context.Context, e *plugin.Event) error {
 	case err != nil:
 		return err
 	case a.blocks || a.stops:
-		return errors.New(a.reason)
+		return hook.Denial(a.reason)
 	case a.asks:
 		e.Tool.Ask = r.name + " of plugin " + r.values.id + " asks: " + a.reason
 	}

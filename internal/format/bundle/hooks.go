@@ -112,6 +112,11 @@ func (b *bundle) addHooks(d document, written string, entry any, group *handler)
 	if h.AsyncRewake {
 		b.warn("%s: a hook on %s runs in the background, but what it finds goes to the log and does not wake the agent", d.file, written)
 	}
+	if slices.Contains([]event{preToolUse, postToolUse, postToolUseFailure}, made.event) {
+		for _, slip := range made.matcher.slips() {
+			b.warn("%s: a hook on %s is for a tool that Chela does not have built in: %s", d.file, written, slip)
+		}
+	}
 	made.name = "hook:" + written
 	if earlier := len(slices.DeleteFunc(slices.Clone(b.hooks), func(other *commandHook) bool { return other.written != written })); earlier > 0 {
 		made.name += fmt.Sprint(":", earlier+1)

@@ -1,9 +1,11 @@
 package bundle
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -54,6 +56,21 @@ func (m matcher) matches(name string, aliases ...string) bool {
 	return m.names == nil || slices.ContainsFunc(append(aliases, name), func(known string) bool {
 		return slices.ContainsFunc(m.names, func(listed string) bool { return strings.EqualFold(listed, known) })
 	})
+}
+
+// slips lists the names that are no tool's, but nearly one's. Any other may be a plugin's tool.
+func (m matcher) slips() (slips []string) {
+	var known []string
+	for ours, theirs := range claudeTools {
+		known = append(known, ours, theirs.Name, cmp.Or(copilotTools[ours].Name, ours))
+	}
+	for _, name := range m.names {
+		isKnown := slices.ContainsFunc(known, func(tool string) bool { return strings.EqualFold(tool, name) })
+		if nearest := text.Suggest(name, known); !isKnown && nearest != "" && len(name) > 2 {
+			slips = append(slips, strconv.Quote(name)+nearest)
+		}
+	}
+	return slips
 }
 
 // toolOfRule knows a matcher that is written as a rule, such as Bash(git *). As a regular expression, that would match no tool.

@@ -3,7 +3,6 @@ package microclaw
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -111,7 +110,7 @@ func callDetails(event *plugin.Event) map[string]any {
 
 func applyToCall(event *plugin.Event, v verdict) error {
 	if v.Action == block {
-		return errors.New(v.Reason)
+		return hook.Denial(v.Reason)
 	} else if v.Patch.ToolInput != nil {
 		event.Tool.Args = toolNames().Back(event.Tool.Name, v.Patch.ToolInput)
 	}
@@ -131,7 +130,7 @@ func resultDetails(event *plugin.Event) map[string]any {
 
 func applyToResult(event *plugin.Event, v verdict) error {
 	if v.Action == block {
-		return errors.New(v.Reason)
+		return hook.Denial(v.Reason)
 	}
 	if v.Patch.Content != nil { // The details go too, as they may repeat what the hook took out.
 		event.Tool.Result.Content, event.Tool.Result.Details = plugin.Text(*v.Patch.Content), nil

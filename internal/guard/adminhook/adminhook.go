@@ -4,7 +4,6 @@ package adminhook
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -65,7 +64,7 @@ func (r Rule) compile(key string, agents []string, out Outlets) (*hook.Handler, 
 	switch action := strings.ToLower(strings.TrimSpace(r.Action)); action {
 	case "block":
 		handler.Run = func(context.Context, *plugin.Event) error {
-			return errors.New(cmp.Or(r.Message, "the owner does not allow it"))
+			return hook.Denial(cmp.Or(r.Message, "the owner does not allow it"))
 		}
 	case "ask":
 		handler.Run = func(_ context.Context, event *plugin.Event) error {

@@ -92,9 +92,11 @@ export class Hooks {
     const shown = mapping.show(event, this.#backend);
     if (!shown) return {};
     const returned = await handler(shown as never, hookContext(event));
+    const change = mapping.apply?.(isRecord(returned) ? returned : {}, event, shown) ?? {};
     if ("action" in shown && Array.isArray(shown.messages) && shown.messages.length > 0)
-      this.#backend.warn("what its hook pushes to event.messages is not sent");
-    const result = isRecord(returned) ? returned : {};
-    return mapping.apply?.(result, event, shown) ?? {};
+      this.#backend.warn(
+        "what its hook pushes to event.messages is not sent, except after a bare /new, /reset or /stop",
+      );
+    return change;
   }
 }

@@ -38,12 +38,22 @@ function named(event: string, name: string, details: (event: HookEvent) => objec
   };
 }
 
-const command = (name: string) =>
-  named("command", name, ({ text, caller }) =>
+const command = (name: string): Mapping => ({
+  ...named("command", name, ({ text, caller }) =>
     name === "command" || name === `command:${text}`
       ? { senderId: caller.senderId, commandSource: caller.channel }
       : undefined,
-  );
+  ),
+  // What it takes out of `messages` counts as sent.
+  apply: (_, { prompt }, { messages }) =>
+    prompt?.message || !Array.isArray(messages)
+      ? {}
+      : { context: paragraphs(prompt?.context, ...messages.splice(0).map(String)) },
+});
+
+const restarting = "gateway restarting";
+
+const shutdown = ({ text }: HookEvent) => ({ reason: text, restartExpectedMs: text === restarting ? 0 : null });
 
 function bootstrapFiles({ prompt, caller }: HookEvent) {
   const content = prompt?.instructions;
@@ -71,7 +81,10 @@ export const mappings: Record<string, Mapping> = {
   "command:stop": command("command:stop"),
   "agent:bootstrap": { ...named("before_prompt_build", "agent:bootstrap", bootstrapFiles), apply: applyBootstrap },
   "gateway:startup": named("gateway:start", "gateway:startup", () => ({})),
-  "gateway:shutdown": named("gateway:stop", "gateway:shutdown", () => ({})),
+  "gateway:shutdown": named("gateway:stop", "gateway:shutdown", shutdown),
+  "gateway:pre-restart": named("gateway:stop", "gateway:pre-restart", (event) =>
+    event.text === restarting ? shutdown(event) : undefined,
+  ),
   "session:compact:before": named("compaction:start", "session:compact:before", ({ caller, messages }) => ({
     sessionId: caller.sessionId,
     messageCount: messages?.length ?? 0,
@@ -83,6 +96,13 @@ export const mappings: Record<string, Mapping> = {
   "message:received": named("message:received", "message:received", ({ caller, text }) => ({
     from: caller.senderId,
     content: text,
+    channelId: caller.channel,
+  })),
+  "message:preprocessed": named("message:received", "message:preprocessed", ({ caller, text }) => ({
+    from: caller.senderId,
+    senderId: caller.senderId,
+    body: text,
+    bodyForAgent: text,
     channelId: caller.channel,
   })),
   "message:sent": named("message:sent", "message:sent", ({ caller, text }) => ({
