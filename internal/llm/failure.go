@@ -20,8 +20,8 @@ import (
 	"github.com/chela-gateway/chela/plugin"
 )
 
-func anyPhrase(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile("(?i)" + strings.Join(patterns, "|"))
+func anyPhrase(patterns ...string) func() *regexp.Regexp {
+	return text.Pattern("(?i)" + strings.Join(patterns, "|"))
 }
 
 var (
@@ -54,12 +54,12 @@ func (e *endpoint) refusal(status int, header http.Header, body []byte) *plugin.
 	message := cmp.Or(strings.TrimSpace(said.Message+" "+said.Metadata.Raw), string(bytes.TrimSpace(body)), http.StatusText(status))
 	// The rest of a body may repeat the conversation, which can say anything.
 	clues := message + " " + said.Type + " " + string(said.Code)
-	wait, spent := retryAfter(header, time.Now()), noCredit.MatchString(clues)
+	wait, spent := retryAfter(header, time.Now()), noCredit().MatchString(clues)
 	if delay := geminiDelay().FindSubmatch(body); delay != nil {
 		wait, _ = parseWait(string(delay[1]), time.Second)
 		spent = bytes.Contains(body, geminiDaily)
 	}
-	failure, cure := e.diagnose(status, overflow.MatchString(clues), spent)
+	failure, cure := e.diagnose(status, overflow().MatchString(clues), spent)
 	if failure == plugin.FailureTransient && wait >= time.Second {
 		cure = fmt.Sprintf("try again in %v, or add a fallback model", wait.Round(time.Second))
 	}

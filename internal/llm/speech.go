@@ -176,7 +176,7 @@ func (s *Speaker) refusal(response *http.Response) error {
 	switch {
 	case status == http.StatusOK:
 		return fmt.Errorf("the reply is not audio: %s (%s)", said, cure)
-	case status == http.StatusPaymentRequired, noCredit.MatchString(said):
+	case status == http.StatusPaymentRequired, noCredit().MatchString(said):
 		cure = "add credit or raise the quota at the service"
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		cure = "check " + s.at.keySetting

@@ -80,7 +80,7 @@ func lackingRequire(line string, aliases []string) string {
 		case !slices.Contains(aliases, function) && !requireName().MatchString(function):
 		case strings.HasSuffix(name, ".node"):
 			return fmt.Sprintf("loads the native add-on %q", name)
-		case nodeBuiltin.MatchString(name) && !slices.Contains(provided, strings.TrimPrefix(name, "node:")):
+		case nodeBuiltin().MatchString(name) && !slices.Contains(provided, strings.TrimPrefix(name, "node:")):
 			return fmt.Sprintf("requires %q", name)
 		}
 	}

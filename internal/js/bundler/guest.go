@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
@@ -12,10 +13,15 @@ import (
 	"github.com/chela-gateway/chela/internal/js/guest"
 )
 
-// buildGuest makes the main script, and a script of each file of Node's modules, which guest/node/index.ts loads.
+const mainFile = "scripts.ts"
+
+// notScripts are the main script's own files, and the folders of what plugins' bundles and Node take.
+var notScripts = []string{mainFile, "native.ts", "modules", "onnode"}
+
+// buildGuest makes the main script, and a script of each other file, which that loads on need.
 func buildGuest() (Output, error) {
 	options := api.BuildOptions{
-		EntryPointsAdvanced: []api.EntryPoint{{InputPath: guestScheme + "embedded.ts", OutputPath: engine.MainScript}},
+		EntryPointsAdvanced: []api.EntryPoint{{InputPath: guestScheme + mainFile, OutputPath: engine.MainScript}},
 		Outdir:              "guest", // Never written.
 		Bundle:              true,
 		Format:              api.FormatIIFE,
@@ -31,8 +37,9 @@ func buildGuest() (Output, error) {
 	}
 
 	options.EntryPointsAdvanced = nil
-	err := fs.WalkDir(guest.Source, "node", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && name != "node/index.ts" {
+	err := fs.WalkDir(guest.Source, ".", func(name string, entry fs.DirEntry, err error) error {
+		top, _, _ := strings.Cut(name, "/")
+		if err == nil && !entry.IsDir() && !slices.Contains(notScripts, top) && !strings.HasSuffix(name, ".d.ts") {
 			options.EntryPointsAdvanced = append(options.EntryPointsAdvanced, api.EntryPoint{InputPath: guestScheme + name, OutputPath: name})
 		}
 		return err

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/chela-gateway/chela/internal/text"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 )
 
 var (
-	nodeBuiltin = regexp.MustCompile(`^node:|^(assert|async_hooks|buffer|child_process|cluster|console|constants|crypto|dgram|` +
+	nodeBuiltin = text.Pattern(`^node:|^(assert|async_hooks|buffer|child_process|cluster|console|constants|crypto|dgram|` +
 		`diagnostics_channel|dns|domain|events|fs|http|http2|https|inspector|module|net|os|path|perf_hooks|process|punycode|` +
 		`querystring|readline|repl|stream|string_decoder|timers|tls|tty|url|util|v8|vm|wasi|worker_threads|zlib)(/|$)`)
 
@@ -80,7 +81,7 @@ func (r *importRules) resolve(build api.PluginBuild, args api.OnResolveArgs) (ap
 	if name := strings.TrimPrefix(args.Path, "node:"); slices.Contains(provided, name) {
 		return api.OnResolveResult{Path: name, Namespace: builtinNamespace}, nil
 	}
-	if nodeBuiltin.MatchString(args.Path) {
+	if nodeBuiltin().MatchString(args.Path) {
 		return r.nodeModule(args)
 	}
 	found := build.Resolve(args.Path, api.ResolveOptions{

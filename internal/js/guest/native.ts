@@ -13,7 +13,7 @@ interface Natives {
   keepLine(line: string): void;
   /** Has the engine call `onAlarm` after a delay, in place of any earlier alarm. */
   setAlarm(milliseconds: number): void;
-  /** Runs a file that was compiled apart from the main script, which gives its CommonJS body. */
+  /** Runs the script of a file, which gives its CommonJS body. */
   runScript(file: string): [body: ModuleBody, failure: string | null];
   /** Tells a OneClaw plugin's plain script from a module. */
   bundleIsScript(): boolean;
@@ -56,7 +56,7 @@ type Span = [buffer: ArrayBuffer, offset: number, length: number];
 
 export type Decoded = [text: string, leftOver: number, wellFormed: boolean];
 
-type ModuleBody = (module: { exports?: object }, require: (file: string) => object) => void;
+type ModuleBody = (module: { exports: object }, require: (file: string) => object) => void;
 
 export interface UrlParts {
   href: string;

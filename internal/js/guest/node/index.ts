@@ -1,9 +1,6 @@
 // Node's common modules and globals. docs/node-modules.md lists them.
-//
-// Of this folder, only this file is in the main script. Each other one is a script of its own, read when first required.
 
-import { native } from "../native.ts";
-import { standIn } from "../stand-in.ts";
+import { load } from "../scripts.ts";
 import { attached, type Terminal, type TerminalSession } from "../terminal.ts";
 import { define, defineLazily } from "../web/define.ts";
 
@@ -34,38 +31,6 @@ export const builtinNames = Object.keys(modules);
 
 /** The variables that the gateway gave, as the plugin has changed them since. */
 export const variables: Record<string, string> = {};
-
-/** The files of the main script that the others may import. */
-const shared: Record<string, () => object> = {
-  "node/index.ts": () => ({ builtin, builtinNames, variables }),
-  "native.ts": () => ({ native }),
-  "stand-in.ts": () => ({ standIn }),
-  "terminal.ts": () => ({ attached }),
-  "environment.ts": () => require("../environment.ts"),
-  "gateway.ts": () => require("../gateway.ts"),
-  "web/bytes.ts": () => require("../web/bytes.ts"),
-  "web/crypto.ts": () => require("../web/crypto.ts"),
-  "web/define.ts": () => require("../web/define.ts"),
-  "web/format.ts": () => require("../web/format.ts"),
-  "web/inspect.ts": () => require("../web/inspect.ts"),
-  "web/lane.ts": () => require("../web/lane.ts"),
-  "web/schedule.ts": () => require("../web/schedule.ts"),
-  "web/timers.ts": () => require("../web/timers.ts"),
-  "web/url.ts": () => require("../web/url.ts"),
-};
-
-const loaded = new Map<string, object>();
-
-function load(file: string): object {
-  const module = { exports: loaded.get(file) ?? shared[file]?.() };
-  if (!module.exports) {
-    const [body, failure] = native.runScript(file);
-    if (failure) throw new Error(failure);
-    body(module, load);
-  }
-  loaded.set(file, module.exports as object);
-  return module.exports as object;
-}
 
 function exportOf(file: string, member?: string): object {
   const whole = Reflect.get(load(`node/${file}.ts`), "default");
