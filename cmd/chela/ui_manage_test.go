@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 )
@@ -88,9 +89,15 @@ func TestTheUISetsCredentialsAndLetsAStrangerIn(t *testing.T) {
 func TestAKeyAloneAddsAModel(t *testing.T) {
 	s := newSite(t)
 	s.write("state/chela.json", "{}")
+	refuser := serveLocally(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "a-wrong-key is not a key", http.StatusUnauthorized)
+	}))
 	ws := s.serve().connect()
 	ws.result("models.add", `{provider: "anthropic", apiKey: "a-key-for-the-vault"}`).want(`{default: "~^anthropic/"}`)
 	ws.result("models.add", `{provider: "ollama", model: "small"}`).want(`{default: "ollama/small"}`)
 	ws.call("models.add", `{provider: "mine", model: "small"}`).want(`{error: {message: "~server's address"}}`)
+	ws.call("models.add", fmt.Sprintf(`{provider: "mine", model: "small", baseUrl: %q, apiKey: "a-wrong-key", check: true}`, refuser)).
+		want(`{error: {message: "~nothing was saved: mine/small: HTTP 401: .redacted. is not a key"}}`)
+	ws.result("models.list", `{}`).want(`{default: "ollama/small"}`)
 	equal(t, "the files that hold the key", s.filesHolding("a-key-for-the-vault"), nil)
 }

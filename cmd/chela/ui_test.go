@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -160,6 +161,8 @@ func TestChatInTheUIByKeyboard(t *testing.T) {
 	b.click(button("Stop"))
 	s.gates.await("long", "abandoned")
 	b.miss(button("Stop"))
+	b.see("text=before there was a reply")
+	b.miss("text=I will take it up")
 
 	b.do("screenshot", s.path("picture.png"))
 	b.do("upload", "[name=images]", s.path("picture.png"))
@@ -186,11 +189,14 @@ func TestAReplyShowsAsItIsWritten(t *testing.T) {
 
 	// With no model, the chat asks for one.
 	b.click(named("radio", "Other"))
-	b.fill("[name='custom.url']", model)
+	b.fill("[name='custom.url']", serveLocally(t, http.NotFoundHandler()))
 	b.click(button("Use this model"))
 	b.see("text=Name the model")
 	b.do("type", "halves")
 	b.do("press", "Enter")
+	b.see("text=nothing was saved: custom/halves: HTTP 404")
+	b.fill("[name='custom.url']", model)
+	b.click(button("Use this model"))
 	b.see(".talk header :text('custom/halves')")
 
 	b.say("hello")

@@ -2,13 +2,17 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/llm"
 	"github.com/chela-gateway/chela/internal/text"
 )
+
+const checkPatience = 30 * time.Second
 
 var providerName = text.Pattern(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
@@ -22,6 +26,29 @@ type AddModelParams struct {
 	Model   string `json:"model,omitempty"`
 	APIKey  string `json:"apiKey,omitempty"`
 	BaseURL string `json:"baseUrl,omitempty"`
+	// Check has the model answer first, and keeps nothing if it cannot.
+	Check bool `json:"check,omitempty"`
+}
+
+func (p AddModelParams) name() string {
+	if p.Model == "" {
+		return ""
+	}
+	return p.Provider + "/" + p.Model
+}
+
+// check lets a model pass that has not refused by the deadline, as a local one may take minutes to load.
+func (m *Models) check(ctx context.Context, params AddModelParams) error {
+	chain, err := m.Sessions.Config().Models.With(params.Provider, params.BaseURL, params.APIKey, m.Vault.Getenv).Chain(llm.Choice{Primary: params.name()})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	if err := chain.Try(ctx); !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return err
+	}
+	return nil
 }
 
 func (m *Models) add(ctx context.Context, call Call, params AddModelParams) (ModelList, error) {
@@ -31,6 +58,11 @@ func (m *Models) add(ctx context.Context, call Call, params AddModelParams) (Mod
 	} else if (params.BaseURL != "" || !llm.IsBuiltIn(params.Provider)) && (err != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http")) {
 		return ModelList{}, invalid("give the server's address, as in http://127.0.0.1:8000/v1")
 	}
+	if params.Check {
+		if err := m.check(ctx, params); err != nil {
+			return ModelList{}, invalid("the model did not answer, so nothing was saved: %v", err)
+		}
+	}
 	if params.APIKey != "" {
 		if err := m.Vault.Set(LoginKey(params.Provider), params.APIKey); err != nil {
 			return ModelList{}, invalid("%v", err)
@@ -39,7 +71,7 @@ func (m *Models) add(ctx context.Context, call Call, params AddModelParams) (Mod
 	m.Audit("login", "", strings.TrimSuffix(params.Provider+" at "+params.BaseURL, " at "))
 	err = m.Settings.Change(func(overlay config.Tree) config.Tree {
 		if params.Model != "" {
-			overlay = config.With(overlay, params.Provider+"/"+params.Model, "agents", "defaults", "model")
+			overlay = config.With(overlay, params.name(), "agents", "defaults", "model")
 		}
 		if params.APIKey != "" {
 			overlay = config.Without(overlay, "models", "providers", params.Provider, "apiKey") // An imported one would win.

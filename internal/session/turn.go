@@ -17,8 +17,8 @@ import (
 	"github.com/chela-gateway/chela/plugin"
 )
 
-// abandoned closes a turn that ended with no word, or the next turn would carry out its message.
-const abandoned = "[This turn was stopped or failed. I will take it up again only if asked to.]"
+// Abandoned closes a turn that ended with no word, or the next turn would carry out its message.
+const Abandoned = "[This turn was stopped or failed. I will take it up again only if asked to.]"
 
 // refused stands in a conversation for a message that a hook kept out.
 const refused = "[A hook refused this message.]"
@@ -84,7 +84,7 @@ func (m *Manager) converse(ctx context.Context, request *Request, place *place) 
 	}
 	outcome, err := m.think(ctx, *request, session)
 	if err != nil && outcome.Text == "" {
-		err = errors.Join(err, m.reply(request.Caller, abandoned))
+		err = errors.Join(err, m.reply(request.Caller, Abandoned))
 	}
 	return outcome, err
 }

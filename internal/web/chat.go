@@ -106,7 +106,7 @@ func commandOptions(v *visit) templ.Component {
 
 func addModel(v *visit) outcome {
 	kind := v.text("provider")
-	params := api.AddModelParams{Provider: kind, Model: v.text(kind + ".model"), APIKey: v.text(kind + ".key"), BaseURL: v.text(kind + ".url")}
+	params := api.AddModelParams{Provider: kind, Model: v.text(kind + ".model"), APIKey: v.text(kind + ".key"), BaseURL: v.text(kind + ".url"), Check: true}
 	hasDefault := kind == "anthropic" || kind == "openai"
 	if params.APIKey == "" && (hasDefault || kind == "openrouter") {
 		return outcome{Error: "Paste the API key.", Field: kind + ".key"}

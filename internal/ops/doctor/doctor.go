@@ -16,7 +16,6 @@ import (
 	"github.com/chela-gateway/chela/internal/sandbox"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/text"
-	"github.com/chela-gateway/chela/plugin"
 )
 
 const modelTimeout = 30 * time.Second
@@ -97,11 +96,7 @@ func tryModel(ctx context.Context, router *llm.Router, name string) Finding {
 		return Finding{"model", Warn, err.Error(), ""}
 	}
 	began := time.Now()
-	err = isolate.Do(ctx, modelTimeout, func(ctx context.Context) error {
-		_, err := chain.Stream(ctx, plugin.ModelRequest{Messages: session.Say("Answer with the one word OK.")}, nil)
-		return err
-	})
-	if err != nil {
+	if err := isolate.Do(ctx, modelTimeout, chain.Try); err != nil {
 		return Finding{"model", Fail, err.Error(), "check the key and the address of " + chain.Name()}
 	}
 	return Finding{"model", OK, fmt.Sprintf("%s answered in %s", chain.Name(), time.Since(began).Round(time.Millisecond)), ""}
