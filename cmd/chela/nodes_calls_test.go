@@ -142,3 +142,21 @@ func TestNotificationsReachNodesNowOrWhenTheyReturn(t *testing.T) {
 		node.frames(`{event: "notification"}`).want(`[]`)
 	}
 }
+
+func TestPhonePullsAndAcknowledgesWhatItPutOff(t *testing.T) {
+	g := newSite(t).serve()
+	ws, phone, other := g.connect(), newDevice("phone").join(g), newDevice("other").join(g)
+	id := ws.queue("phone", "echo", `{n: 1}`)
+	ids := fmt.Sprintf(`{ids: [%q]}`, phone.called().text("id"))
+	phone.result("node.pending.pull", `{}`).want(`{actions: []}`)
+	phone.result("node.invoke.result", fmt.Sprintf(`{id: %q, ok: false, error: {code: "NODE_BACKGROUND_UNAVAILABLE", message: "later"}}`, id))
+	ws.result("node.pending.get", fmt.Sprintf(`{id: %q}`, id)).want(`{state: "queued"}`)
+	phone.result("node.pending.ack", ids).want(`{ackedIds: [], remainingCount: 1}`)
+	other.result("node.pending.pull", `{}`).want(`{actions: []}`)
+
+	phone.result("node.pending.pull", `{}`).want(fmt.Sprintf(`{actions: [{id: %q, command: "echo", paramsJSON: '{"n":1}'}]}`, id))
+	phone.result("node.pending.pull", `{}`).want(`{actions: []}`)
+	other.result("node.pending.ack", ids).want(`{ackedIds: []}`)
+	phone.result("node.pending.ack", ids).want(fmt.Sprintf(`{ackedIds: [%q], remainingCount: 0}`, id))
+	ws.awaitWork(id, `{state: "done"}`)
+}

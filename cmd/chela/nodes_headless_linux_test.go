@@ -43,11 +43,14 @@ func TestNodeRunsOnlyWhatItsOwnListAllows_D11(t *testing.T) {
 	mentions(t, s.fail("nodes", "invoke", "box", "system.run", "--params", `{command: ["echo", "hi"]}`), "--allow 'run:echo'")
 	ws.callNode("box", "file.fetch", `{path: "~/.keep"}`).want(failsWith("NOT_ALLOWED"))
 	ws.callNode("box", "system.which", `{bins: ["sh", "absent", "/bin/sh"]}`).want(`{payload: {payloadJSON: '{"bins":{"sh":"/usr/bin/sh"}}'}}`)
+	mentions(t, s.run("nodes", "list"), "  system.notify, system.which; not allowed there: ", "file.write, system.run\n")
+	mentions(t, s.fail("nodes", "invoke", "box", "file.fetch", "--queue", "--out", "f"), "chela nodes work ID --out FILE")
 	node.signal(syscall.SIGTERM)
 	equal(t, "the exit code", node.wait(), 0)
 
 	mentions(t, machine.fail("node", "start", "--allow", "brwoser"), `did you mean "browser"`)
 	machine.start("node", "start", "--allow", "run:echo", "--allow", " RUN: printenv  HOME ").awaitOutput("msg=connected")
+	mentions(t, s.run("nodes", "list"), "system.run, system.which; not allowed there: ")
 	ws.callNode("box", "system.run", `{command: ["echo", "$HOME; id", "é"]}`).want(`{payload: {payload: {stdout: "$HOME; id é\n", exitCode: 0, success: true}}}`)
 	ws.callNode("box", "system.run", `{command: ["/usr/bin/printenv", "HOME", "CHELA_HOME"]}`).want(fmt.Sprintf(`{payload: {payload: {stdout: "%s\n", exitCode: 1}}}`, machine.path("home")))
 	for params, code := range map[string]string{

@@ -65,6 +65,8 @@ func (n *Nodes) Methods() Methods {
 		"node.pending.list":    nodeMethod(ScopeWrite, n.listWork),
 		"node.pending.get":     nodeMethod(ScopeWrite, n.getWork),
 		"node.pending.drain":   nodeMethod(ScopeNode, n.drain),
+		"node.pending.pull":    nodeMethod(ScopeNode, n.pull),
+		"node.pending.ack":     nodeMethod(ScopeNode, n.acknowledge),
 		"node.event":           nodeMethod(ScopeNode, n.event),
 		node.ResultMethod:      result,
 	}
@@ -264,6 +266,23 @@ func (n *Nodes) enqueue(_ context.Context, _ Call, params struct {
 func (*Nodes) drain(_ context.Context, call Call, _ struct{}) (map[string]any, error) {
 	items, err := call.Client.Node.Drain()
 	return map[string]any{"items": items, "revision": time.Now().UnixMilli(), "hasMore": false}, err
+}
+
+func (*Nodes) pull(_ context.Context, call Call, _ struct{}) (map[string]any, error) {
+	calls, err := call.Client.Node.Pull()
+	actions := []map[string]any{}
+	for _, work := range calls {
+		actions = append(actions, map[string]any{"id": work.ID, "command": work.Command, "paramsJSON": string(work.Params), "enqueuedAtMs": work.CreatedAt})
+	}
+	return map[string]any{"nodeId": call.Client.Node.NodeID(), "actions": actions}, err
+}
+
+func (*Nodes) acknowledge(_ context.Context, call Call, params struct {
+	IDs []string `json:"ids"`
+},
+) (map[string]any, error) {
+	closed, remaining, err := call.Client.Node.Acknowledge(params.IDs)
+	return map[string]any{"nodeId": call.Client.Node.NodeID(), "ackedIds": closed, "remainingCount": remaining}, err
 }
 
 // WorkList is the result of "node.pending.list": the newest first, without their payloads.

@@ -86,7 +86,7 @@ func (a *app) listNodes(list api.NodeList) {
 		} else if !one.Paired {
 			state = "pending"
 		}
-		if rows = append(rows, []string{one.Name, one.ShortID(), one.Platform, state, strings.Join(one.Commands, ", ")}); one.RequestID != "" {
+		if rows = append(rows, []string{one.Name, one.ShortID(), one.Platform, state, one.DescribeCommands()}); one.RequestID != "" {
 			waiting = append(waiting, one.Pending())
 		}
 	}
@@ -101,6 +101,9 @@ func (a *app) nodesInvokeCommand() *cobra.Command {
 	var params api.InvokeParams
 	var given, timeout, expires, in, out string
 	cmd := command("invoke NODE COMMAND", "Run a command on a node, and print what it answers", 2, 2, func(ctx context.Context, args []string) (err error) {
+		if params.Queue && out != "" {
+			return errors.New("a queued call has no answer yet to put in --out; queue it without, and later run `chela nodes work ID --out FILE`")
+		}
 		params.NodeID, params.Command, params.IdempotencyKey = args[0], args[1], rand.Text()
 		var timeoutErr, expiresErr error
 		params.TimeoutMS, timeoutErr = millisecondsFlag("timeout", timeout)
@@ -116,7 +119,7 @@ func (a *app) nodesInvokeCommand() *cobra.Command {
 		case invoked.Queued != nil && !a.json:
 			a.say("Queued. `chela nodes work %s` shows its result.", invoked.Queued.ID)
 			return nil
-		case invoked.Queued == nil && out != "":
+		case out != "":
 			return a.saveNodeFile(invoked.Payload, out)
 		case a.json:
 			return a.printJSON(invoked)

@@ -244,6 +244,22 @@ func (h *Hub) Find(wanted string) (Info, error) {
 	return Info{}, Fail(Invalid, "%d nodes are called %.100q; give an id, such as %s", len(found), wanted, found[0].ShortID())
 }
 
+// DescribeCommands sets apart those that the node's own allow list refuses.
+func (n Info) DescribeCommands() string {
+	var usable, refused []string
+	for _, command := range n.Commands {
+		if permitted, said := n.Permissions[command]; said && !permitted {
+			refused = append(refused, command)
+		} else {
+			usable = append(usable, command)
+		}
+	}
+	if refused == nil {
+		return strings.Join(usable, ", ")
+	}
+	return strings.Join(usable, ", ") + "; not allowed there: " + strings.Join(refused, ", ")
+}
+
 // ShortID is enough to name it by.
 func (n Info) ShortID() string { return n.ID[:shortID] }
 

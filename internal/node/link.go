@@ -67,6 +67,9 @@ func (h *Hub) link(id string) *Link {
 	return h.links[id]
 }
 
+// NodeID is whose connection it is.
+func (l *Link) NodeID() string { return l.nodeID }
+
 // Leave is called when the connection has ended.
 func (l *Link) Leave() {
 	h := l.hub

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -132,6 +133,7 @@ func tidy(offer store.NodeOffer) store.NodeOffer {
 	}
 	offer.Name, offer.Platform, offer.Version = label(offer.Name), label(offer.Platform), label(offer.Version)
 	offer.Caps, offer.Commands = names(offer.Caps), names(offer.Commands)
+	maps.DeleteFunc(offer.Permissions, func(name string, _ bool) bool { return !slices.Contains(offer.Commands, name) })
 	return offer
 }
 

@@ -146,7 +146,7 @@ func (t Tool) list() string {
 	var lines []string
 	for _, node := range t.Hub.List() {
 		if node.Paired {
-			lines = append(lines, fmt.Sprintf("%q (id %s, %q, connected: %t): %s", node.Name, node.ShortID(), node.Platform, node.Connected, strings.Join(node.Commands, ", ")))
+			lines = append(lines, fmt.Sprintf("%q (id %s, %q, connected: %t): %s", node.Name, node.ShortID(), node.Platform, node.Connected, node.DescribeCommands()))
 		}
 	}
 	return strings.Join(lines, "\n")

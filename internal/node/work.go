@@ -36,6 +36,8 @@ const (
 	expiryRetry      = 5 * time.Second
 
 	notifyCommand = "system.notify"
+	// inBackground is the failure of a call that a phone can run only with its app on screen.
+	inBackground = "NODE_BACKGROUND_UNAVAILABLE"
 )
 
 // Enqueue stores a call, and sends it as soon as its node is connected. A lifetime of zero means a day.
@@ -105,10 +107,11 @@ func (h *Hub) sweep(tx *store.Tx, node Info, step func(*Work)) error {
 		if step(&work); work.State == before {
 			continue
 		}
-		if err := tx.UpdateNodeWork(work, work.State == Sent); err != nil {
+		stillOpen := work.State == Sent || work.State == Queued
+		if err := tx.UpdateNodeWork(work, stillOpen); err != nil {
 			return err
 		}
-		if work.State != Sent {
+		if !stillOpen {
 			tx.AfterCommit(func() { h.report(work, node.Name) })
 		}
 	}
@@ -164,8 +167,8 @@ func (h *Hub) deliver(id string) {
 		case !slices.Contains(node.Commands, work.Command):
 			work.State, work.Error = Failed, "the node no longer offers "+work.Command
 		default:
-			if work.State == Queued { // Once begun, it has its whole time.
-				work.State, work.ExpiresAt = Sent, max(work.ExpiresAt, time.Now().Add(answerGrace).UnixMilli()+work.TimeoutMS)
+			if work.State == Queued {
+				begin(work)
 			}
 			due = append(due, *work)
 		}
@@ -182,19 +185,27 @@ func (h *Hub) deliver(id string) {
 	}
 }
 
+// begin gives work its whole time, however late that is.
+func begin(work *Work) {
+	work.State, work.ExpiresAt = Sent, max(work.ExpiresAt, time.Now().Add(answerGrace).UnixMilli()+work.TimeoutMS)
+}
+
 func (h *Hub) finish(nodeID string, result Result) (open bool, err error) {
 	payload, failure := result.unpack()
+	putOff := !result.OK && result.Error != nil && result.Error.Code == inBackground
 	h.changing.Lock()
 	defer h.changing.Unlock()
 	err = h.advance(nodeID, func(work *Work) {
 		if work.ID != result.ID || work.State != Sent {
 			return
 		}
-		if open, work.State, work.Payload = true, Done, h.Redactor.JSON(payload); failure != nil {
+		if open, work.State, work.Payload = true, Done, h.Redactor.JSON(payload); putOff {
+			work.State = Queued
+		} else if failure != nil {
 			work.State, work.Error = Failed, h.Redactor.Text(failure.Error())
 		}
 	})
-	if link := h.link(nodeID); link != nil && err == nil {
+	if link := h.link(nodeID); link != nil && err == nil && !putOff {
 		delete(link.sent, result.ID)
 	}
 	return open, err
@@ -212,6 +223,35 @@ func (l *Link) Drain() (items []Work, err error) {
 		}
 	})
 	return items, err
+}
+
+// Pull hands over, once, the calls that a phone put off while its app was in the background.
+func (l *Link) Pull() (calls []Work, err error) {
+	l.hub.changing.Lock()
+	defer l.hub.changing.Unlock()
+	err = l.hub.advance(l.nodeID, func(work *Work) {
+		if work.State == Queued && l.sent[work.ID] && !expireIfDue(work) {
+			begin(work)
+			calls = append(calls, *work)
+		}
+	})
+	return calls, err
+}
+
+// Acknowledge closes calls that the node has run, which then have no result, and counts those that stay open.
+func (l *Link) Acknowledge(ids []string) (closed []string, remaining int, err error) {
+	l.hub.changing.Lock()
+	defer l.hub.changing.Unlock()
+	closed = []string{}
+	err = l.hub.advance(l.nodeID, func(work *Work) {
+		if work.State == Sent && slices.Contains(ids, work.ID) {
+			work.State, work.Payload, closed = Done, json.RawMessage("null"), append(closed, work.ID)
+			delete(l.sent, work.ID)
+		} else if work.Command != "" {
+			remaining++
+		}
+	})
+	return closed, remaining, err
 }
 
 func expireIfDue(work *Work) bool {

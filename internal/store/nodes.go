@@ -19,6 +19,8 @@ type NodeOffer struct {
 	Address  string   `json:"remoteIp"`
 	Caps     []string `json:"caps"`
 	Commands []string `json:"commands"`
+	// Permissions is false for each command that the node would refuse, whatever its params.
+	Permissions map[string]bool `json:"permissions,omitempty"`
 }
 
 // A Node is a device that is paired, or asks to be. Times are in Unix milliseconds.

@@ -39,6 +39,7 @@ type NodeLogin struct {
 	Key            ed25519.PrivateKey
 	Name, Platform string
 	Caps, Commands []string
+	Permissions    map[string]bool
 	Code, Token    string
 }
 
@@ -104,7 +105,7 @@ func (c *Client) loginAsOperator(ctx context.Context, d Dialer) error {
 }
 
 func (c *Client) loginAsNode(ctx context.Context, d Dialer) error {
-	params := connectParams{MinProtocol: Protocol, MaxProtocol: Protocol, Role: roleNode, Scopes: []string{}, Caps: d.Node.Caps, Commands: d.Node.Commands}
+	params := connectParams{MinProtocol: Protocol, MaxProtocol: Protocol, Role: roleNode, Scopes: []string{}, Caps: d.Node.Caps, Commands: d.Node.Commands, Permissions: d.Node.Permissions}
 	params.Client.ID, params.Client.Mode, params.Client.Version = "node-host", roleNode, version.Number
 	params.Client.DisplayName, params.Client.Platform = d.Node.Name, d.Node.Platform
 	params.Auth.DeviceToken, params.Auth.BootstrapToken = d.Node.Token, d.Node.Code

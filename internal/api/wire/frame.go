@@ -76,11 +76,12 @@ type connectParams struct {
 		DisplayName  string `json:"displayName,omitempty"`
 		DeviceFamily string `json:"deviceFamily,omitempty"`
 	} `json:"client"`
-	Role     string   `json:"role"`
-	Scopes   []string `json:"scopes"`
-	Caps     []string `json:"caps,omitempty"`
-	Commands []string `json:"commands,omitempty"`
-	Auth     struct {
+	Role        string          `json:"role"`
+	Scopes      []string        `json:"scopes"`
+	Caps        []string        `json:"caps,omitempty"`
+	Commands    []string        `json:"commands,omitempty"`
+	Permissions map[string]bool `json:"permissions,omitempty"`
+	Auth        struct {
 		Token          string `json:"token,omitempty"`
 		DeviceToken    string `json:"deviceToken,omitempty"`
 		BootstrapToken string `json:"bootstrapToken,omitempty"`

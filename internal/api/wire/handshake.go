@@ -130,7 +130,7 @@ func (c *conn) greet(id string, auth object) {
 }
 
 func (c *conn) hello(auth object) object {
-	features := object{"methods": []string{node.ResultMethod, "node.pending.drain"}, "events": []string{"tick", "shutdown", node.RequestEvent, node.CancelEvent}}
+	features := object{"methods": []string{node.ResultMethod, "node.pending.drain", "node.pending.pull", "node.pending.ack"}, "events": []string{"tick", "shutdown", node.RequestEvent, node.CancelEvent}}
 	if !c.isNode {
 		features = object{"methods": c.server.Table.Names(), "events": slices.Concat(events, api.NodeEvents)}
 	}

@@ -21,7 +21,7 @@ func (c *conn) joinAsNode(r *http.Request, id, nonce string, params connectParam
 		ID: params.Device.ID, Code: params.Auth.BootstrapToken, Token: params.Auth.DeviceToken,
 		Offer: store.NodeOffer{
 			Name: params.Client.DisplayName, Platform: params.Client.Platform, Version: params.Client.Version,
-			Address: c.server.Guard.Sender(r).String(), Caps: params.Caps, Commands: params.Commands,
+			Address: c.server.Guard.Sender(r).String(), Caps: params.Caps, Commands: params.Commands, Permissions: params.Permissions,
 		},
 	}
 	// Clients that have one field for a credential put any kind in it.

@@ -25,6 +25,8 @@ type machine struct {
 	log      *slog.Logger
 	browser  *chromium.Browser
 	commands map[string]command
+	// permitted is false for a command that the allow list refuses, whatever its params.
+	permitted map[string]bool
 }
 
 func newMachine(allowed *AllowList, options Options, state *state) *machine {
@@ -33,13 +35,15 @@ func newMachine(allowed *AllowList, options Options, state *state) *machine {
 		"system.run": typed(m.run), "system.which": typed(which), "system.notify": typed(m.notify),
 		"file.fetch": typed(m.fetch), "file.write": typed(m.write), "dir.list": typed(m.list),
 	}
+	reads := len(allowed.read) > 0
+	m.permitted = map[string]bool{"system.run": allowed.runsAny || len(allowed.runs) > 0, "file.fetch": reads, "dir.list": reads, "file.write": len(allowed.write) > 0}
 	m.addTermux()
 	if argv := chromium.Find(options.Browser); argv != nil {
 		m.browser = chromium.New(argv, state.path("browser"))
 		for name, action := range map[string]command{
 			"open": typed(m.browser.Open), "read": typed(m.browser.Read), "click": typed(m.browser.Click), "type": typed(m.browser.Type), "screenshot": typed(m.browser.Screenshot),
 		} {
-			m.commands["browser."+name] = m.guarded(allowBrowser, action)
+			m.addGuarded("browser."+name, allowBrowser, action)
 		}
 	}
 	return m
@@ -59,8 +63,9 @@ func (m *machine) caps() (caps []string) {
 	return caps
 }
 
-func (m *machine) guarded(entry string, run command) command {
-	return func(ctx context.Context, params json.RawMessage) (any, error) {
+func (m *machine) addGuarded(name, entry string, run command) {
+	m.permitted[name] = m.allowed.word(entry) == nil
+	m.commands[name] = func(ctx context.Context, params json.RawMessage) (any, error) {
 		if err := m.allowed.word(entry); err != nil {
 			return nil, err
 		}

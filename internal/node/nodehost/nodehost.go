@@ -67,7 +67,7 @@ func Run(ctx context.Context, options Options) error {
 	hostname, _ := os.Hostname()
 	session := session{state: state, gateway: gateway, calls: calls, log: options.Log, login: wire.NodeLogin{
 		Key: state.key, Name: cmp.Or(options.Name, gateway.Name, hostname), Platform: runtime.GOOS, Code: secret, Token: gateway.Token,
-		Caps: append(machine.caps(), node.CapRedelivery), Commands: slices.Sorted(maps.Keys(machine.commands)),
+		Caps: append(machine.caps(), node.CapRedelivery), Commands: slices.Sorted(maps.Keys(machine.commands)), Permissions: machine.permitted,
 	}}
 	options.Log.Info("starting", "name", session.login.Name, "gateway", gateway.URL, "allowed", allowed)
 	return session.keepConnected(ctx)

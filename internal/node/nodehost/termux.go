@@ -33,7 +33,7 @@ func (m *machine) addTermux() {
 		{"location.get", "termux-location", allowLocation, typed(locate)},
 	} {
 		if installed(one.program) {
-			m.commands[one.name] = m.guarded(one.entry, one.run)
+			m.addGuarded(one.name, one.entry, one.run)
 		}
 	}
 }
