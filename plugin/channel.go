@@ -86,6 +86,14 @@ type Carrier interface {
 	SendFile(ctx context.Context, to Address, file File) error
 }
 
+// A Stickler is an [Account] whose service has its own forms for commands and for people's ids.
+type Stickler interface {
+	// CommandPrefix is what people type in place of "/".
+	CommandPrefix() string
+	// CheckID says why no sender can have an id.
+	CheckID(id string) error
+}
+
 // An Inbox is the gateway's end of an [Account].
 type Inbox interface {
 	// Connected says that messages can now arrive.

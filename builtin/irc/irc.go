@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -68,6 +69,9 @@ func (Plugin) Open(setup plugin.AccountSetup) (plugin.Account, error) {
 	if a.Host, a.Nick = strings.TrimSpace(a.Host), strings.TrimSpace(a.Nick); a.Host == "" || !isName(a.Nick) {
 		return nil, errors.New("it needs a host and a nick, as in host=irc.example.org nick=chela")
 	}
+	if _, _, err := net.SplitHostPort(a.Host); err == nil {
+		return nil, fmt.Errorf("the host %q must be a name alone; give the port apart, as in host=irc.example.org port=6697", a.Host)
+	}
 	if a.TLS == nil && a.Port == "6667" {
 		return nil, errors.New("port 6667 seldom has TLS; give tls=false to use it unencrypted, or leave the port out")
 	}
@@ -94,6 +98,17 @@ func (a *account) Check(ctx context.Context) (string, error) {
 	l := a.newLine(ctx)
 	defer l.hangUp()
 	return a.Nick, l.connect()
+}
+
+// CommandPrefix implements [plugin.Stickler].
+func (*account) CommandPrefix() string { return "!" }
+
+// CheckID implements [plugin.Stickler].
+func (*account) CheckID(id string) error {
+	if sender, err := ircmsg.ParseNUH(id); err != nil || sender.User == "" || sender.Host == "" || strings.Contains(id, "*") || id != strings.ToLower(id) {
+		return errors.New("on IRC an id is the whole nick!user@host in lower case, as `chela channels list` shows it once that person has written to the bot")
+	}
+	return nil
 }
 
 // Pace stays under the flood limits that servers commonly have.

@@ -130,3 +130,23 @@ func TestRealIRCClientTalksToTheAgent_D13(t *testing.T) {
 	server.start()
 	g.awaitAccount("connected")
 }
+
+func TestIRCsOwnFormsAreAskedForAndShown(t *testing.T) {
+	s, server := newSite(t), startIRC(t)
+	s.configure(`tools: {ask: ["list"]}`)
+	s.write("state/sops/ship.yaml", "steps: [{id: check, approval: Ship it}]")
+	g := s.serve()
+	add := []string{"channels", "add", "irc", "tls=false", "nick=chela", "password=irc-secret-word"}
+	mentions(t, s.fail(append(add, "host=127.0.0.1:"+server.port)...), "give the port apart")
+	added := s.json(append(add, "host=127.0.0.1", "port="+server.port, "allowFrom=bob", "ownerIds=ann!~ann@127.0.0.1")...)
+	added.want(`{error: '~^"bob" matches nobody: .*nick!user@host'}`)
+	g.awaitAccount("connected").want(`{error: '~^"bob" matches nobody'}`)
+
+	ann := server.join("ann")
+	ann.write("", "/j chela call list {}")
+	_, answer, _ := strings.Cut(ann.await("chela", "or !deny"), "Answer ")
+	ann.write("chela", strings.Join(strings.Fields(answer)[:2], " "))
+	ann.await("chela", "Approved the call to list")
+	s.run("sop", "run", "ship")
+	ann.await("chela", "Answer with !approve")
+}

@@ -84,6 +84,7 @@ func (c *Channels) add(ctx context.Context, _ Call, params ChannelParams) (chann
 	if status.AccountID, status.State = accountID, channel.StateStopped; c.Serving {
 		status.State = channel.StateConnecting
 	}
+	status.Error = c.Misnamed(account)
 	c.Audit("channel", "", fmt.Sprintf("added %s of %s", accountID, params.Channel))
 	return status, err
 }

@@ -1,8 +1,10 @@
 package channel
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -95,7 +97,7 @@ func (h *Hub) describe(ctx context.Context, status *Status, account *host.Accoun
 	} else if h.Serving {
 		status.State = StateConnecting
 	}
-	if !probe {
+	if status.Error = cmp.Or(status.Error, h.Misnamed(account)); !probe {
 		return
 	}
 	name, err := Check(ctx, account)
@@ -107,6 +109,32 @@ func (h *Hub) describe(ctx context.Context, status *Status, account *host.Accoun
 		status.State = StateUnauthorized
 		l.note(err)
 	}
+}
+
+// Misnamed tells of the first person in an account's lists whose id no sender can have.
+func (h *Hub) Misnamed(account *host.Account) string {
+	stickler, ok := account.Account.(plugin.Stickler)
+	if !ok {
+		return ""
+	}
+	for _, id := range h.Sessions.Config().Channels[account.Channel].Account(account.ID).Listed() {
+		if err := stickler.CheckID(id); err != nil {
+			return fmt.Sprintf("%.80q matches nobody: %v", id, err)
+		}
+	}
+	return ""
+}
+
+// CommandPrefix is what starts a command on a channel.
+func (h *Hub) CommandPrefix(id string) string {
+	for _, channel := range h.Host.Channels() {
+		for _, account := range channel.Accounts {
+			if stickler, ok := account.Account.(plugin.Stickler); ok && channel.ID == id {
+				return stickler.CommandPrefix()
+			}
+		}
+	}
+	return "/"
 }
 
 // Check asks the service whether an account's credentials are good, and returns the bot's name.

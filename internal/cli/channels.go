@@ -109,6 +109,9 @@ func (a *app) channelSettings(id string, pairs []string) (config.Tree, error) {
 
 func (a *app) showAdded(added channel.Status) {
 	a.say("%s knows the bot as %s.", added.Channel, brief(added.Bot))
+	if added.Error != "" {
+		fmt.Fprintln(a.errOut, "Warning:", added.Error)
+	}
 	if added.State == channel.StateStopped {
 		a.say("Start `chela gateway`.")
 	}

@@ -38,14 +38,15 @@ func (g *gateway) notifyInChats(words string) {
 		}
 	}
 	for _, chat := range chats {
-		g.chats.Tell(chat[0], chat[1], words, time.Time{})
+		prefix := " " + g.chats.CommandPrefix(chat[0])
+		g.chats.Tell(chat[0], chat[1], strings.NewReplacer(" /approve ", prefix+"approve ", " /deny ", prefix+"deny ").Replace(words), time.Time{})
 	}
 }
 
 // askInChats puts the call, which is one line, in a code block, so that no markup in it can hide a part.
 func (g *gateway) askInChats(request approval.Request) {
-	words := fmt.Sprintf("    %s\n\nAnswer `/approve %s` or `/deny %[2]s`.", request, request.ID)
 	for _, chat := range g.chats.OwnersChats() {
+		words := fmt.Sprintf("    %s\n\nAnswer `%sapprove %s` or `%[2]sdeny %[3]s`.", request, g.chats.CommandPrefix(chat[0]), request.ID)
 		g.chats.Tell(chat[0], chat[1], words, time.UnixMilli(request.ExpiresAt))
 	}
 }

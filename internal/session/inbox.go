@@ -103,6 +103,16 @@ func (c ChannelSettings) Owners() (ids []string) {
 	return ids
 }
 
+// Listed gives the ids that the owner wrote in the channel's own lists.
+func (c ChannelSettings) Listed() (ids []string) {
+	for _, listed := range slices.Concat(c.OwnerIDs, c.AllowFrom, c.GroupAllowFrom) {
+		if id := idOf(listed); id != "*" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // idOf reads an id that was written as text or as a number.
 func idOf(listed any) string {
 	if listed == nil {
