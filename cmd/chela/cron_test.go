@@ -256,3 +256,19 @@ func TestPluginHasJobsOfItsOwnThroughTheStandIn_D12(t *testing.T) {
 		ws.runJob("digest").want(`{status: "error", error: "~lost the grant", delivery: {status: "error"}}`)
 	})
 }
+
+func TestCronsCommandsTellWhatWouldOtherwiseShowLate(t *testing.T) {
+	s := newSite(t).addPager()
+	s.configure(`channels: {pager: {allowFrom: ["ann"]}}`)
+	ws := s.serve().connect()
+	add := []string{"cron", "add", "--every", "1h", "--message", "hi", "--session", "main", "--model"}
+	s.json(append(add, "scripted/small")...).want(`{warnings: null}`)
+	s.json(append(add, "scirpted/small", "typo")...).want(`{warnings: ['~will fail .*did you mean "scripted"']}`)
+	s.json("cron", "edit", "typo", "--model", "small").want(`{warnings: ["~<provider>/<model>"]}`)
+
+	ws.page("ann", `call cron {"action": "add", "name": "tea", "every": "1h", "say": "Tea"}`)
+	mentions(t, strings.Join(strings.Fields(s.run("cron", "list")), " "), "typo you every", "tea ann on pager every", "sys-trace-prune you")
+
+	s.run("cron", "add", "lost", "--every", "1h", "--say", "hi", "--channel", "pager", "--to", "nobody", "--retry-delay", "1h")
+	s.start("cron", "run", "lost").awaitOutput("The delivery failed, and is tried again at")
+}

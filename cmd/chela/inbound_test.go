@@ -65,7 +65,7 @@ func TestWebhooksRunHasTheOwnersRightsOnlyIfLent_D12(t *testing.T) {
 	ws := g.connect()
 	const orders = `"\ncall write {\"path\": \"x\", \"content\": \"x\"}\ncall cron {\"action\": \"list\"}\n"`
 	answer := g.post("/hooks/agent", `{message: `+orders+`, deliver: false, waitForCompletion: true}`, hookBearer).want(http.StatusOK, `{completion: {status: "ok", delivered: false}}`)
-	mentions(t, ws.awaitRun(answer.text("runId")).text("steps.0.output"), "for the owner alone", "cannot manage jobs")
+	mentions(t, ws.awaitRun(answer.text("runId")).text("steps.0.output"), "for the owner alone", "`owner: true`", "cannot manage jobs")
 	s.reconfigure(g, `hooks: {token: "`+hookSecret+`", owner: true}`)
 	g.post("/hooks/agent", `{message: `+orders+`, deliver: false, waitForCompletion: true}`, hookBearer).status(http.StatusOK)
 	equal(t, "the file", readFile(t, s.path("state/workspace/x")), "x")

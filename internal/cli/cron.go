@@ -183,6 +183,7 @@ func (a *app) describeJob(job cron.Job) {
 	lines.add("Schedule:", job.Schedule.String())
 	lines.add("Next:", cmp.Or(strings.Join(next, "\n"), "never: it is disabled"))
 	lines.add("Runs:", brief(p.Kind+" "+cmp.Or(p.Message, p.Text, p.Tool, p.SOP)))
+	lines.add("As:", brief(makerOf(job)))
 	lines.add("Model:", p.Model)
 	if given := config.Merge(p.Args, p.Input); len(given) > 0 {
 		encoded, _ := json.Marshal(given)
@@ -194,6 +195,15 @@ func (a *app) describeJob(job cron.Job) {
 	for _, warning := range job.Warnings {
 		fmt.Fprintln(a.errOut, "Warning:", warning)
 	}
+}
+
+func makerOf(job cron.Job) string {
+	if maker := job.Maker; maker.Plugin != "" {
+		return "plugin " + maker.Plugin
+	} else if !maker.Owner {
+		return maker.SenderID + " on " + maker.Channel
+	}
+	return "you"
 }
 
 func lastRunOf(job cron.Job) string {
@@ -220,9 +230,9 @@ func (a *app) listJobs(ctx context.Context, _ []string) error {
 	if a.json {
 		return a.printJSON(map[string]any{"jobs": jobs})
 	}
-	rows := [][]string{{"ID", "NAME", "SCHEDULE", "NEXT", "LAST"}}
+	rows := [][]string{{"ID", "NAME", "RUNS AS", "SCHEDULE", "NEXT", "LAST"}}
 	for _, job := range jobs {
-		rows = append(rows, []string{job.ID, brief(job.Name), job.Schedule.String(), cmp.Or(strings.Join(job.NextInWords(1, time.Now()), ""), "disabled"), lastRunOf(job)})
+		rows = append(rows, []string{job.ID, brief(job.Name), brief(makerOf(job)), job.Schedule.String(), cmp.Or(strings.Join(job.NextInWords(1, time.Now()), ""), "disabled"), lastRunOf(job)})
 	}
 	a.table(rows)
 	return nil

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -133,8 +135,36 @@ func (a *app) followRun(ctx context.Context, id string, detach bool) error {
 	if err != nil {
 		return err
 	}
+	over := make(chan struct{})
+	var telling sync.WaitGroup
+	telling.Go(func() { a.tellOfRetries(ctx, id, over) })
 	run, err := show(ctx, a, "sop.show", api.RunParams{RunID: id, Wait: !detach || contact == nil}, a.describeRun)
+	close(over)
+	telling.Wait()
 	return cmp.Or(err, failureOf(run))
+}
+
+// tellOfRetries says why a run is taking its time.
+func (a *app) tellOfRetries(ctx context.Context, id string, over <-chan struct{}) {
+	var told int64
+	tell := func(name string, state *runner.State) {
+		if state != nil && state.Status == runner.Pending && state.Error != "" && state.Until > told {
+			told = state.Until
+			fmt.Fprintf(a.errOut, "%s failed, and is tried again at %s: %s\n", name, time.UnixMilli(told).Format(time.TimeOnly), brief(state.Error))
+		}
+	}
+	for {
+		select {
+		case <-over:
+			return
+		case <-time.After(time.Second):
+		}
+		run, _ := call[runner.Run](ctx, a, "sop.show", api.RunParams{RunID: id}) // The call that waits reports any failure.
+		for _, step := range run.Steps {
+			tell("Step "+step.ID, &step.State)
+		}
+		tell("The delivery", run.Delivery)
+	}
 }
 
 func failureOf(run runner.Run) error {

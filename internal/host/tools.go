@@ -190,6 +190,9 @@ func (h *Host) Tools(ctx context.Context, caller plugin.Caller, lists ...[]strin
 	return items
 }
 
+// WebhookChannel is the channel of a caller that is an inbound webhook.
+const WebhookChannel = "webhook"
+
 func (h *Host) judge(t *tool, caller plugin.Caller) policy.Verdict {
 	rules, known := h.config.Load().Policies[caller.AgentID]
 	if !known {
@@ -204,7 +207,9 @@ func (h *Host) judge(t *tool, caller plugin.Caller) policy.Verdict {
 	if !t.owner.serves(caller) {
 		return policy.Verdict{Reason: fmt.Sprintf("plugin %s is not on for agent %s", t.owner.id, caller.AgentID), Fix: fmt.Sprintf("add it to plugins.entries.%s.agents", t.owner.id)}
 	}
-	if t.OwnerOnly && !caller.Owner {
+	if t.OwnerOnly && !caller.Owner && caller.Channel == WebhookChannel {
+		return policy.Verdict{Reason: "it is for the owner alone", Fix: "to lend this webhook the owner's rights, set `owner: true` on it under hooks in the config"}
+	} else if t.OwnerOnly && !caller.Owner {
 		return policy.Verdict{Reason: "it is for the owner alone", Fix: "ask the owner"}
 	}
 	verdict := rules.Decide(t.subject())

@@ -111,6 +111,15 @@ func (r *Router) Chain(c Choice) (*Chain, error) {
 	return chain, nil
 }
 
+// Check says why a model cannot be called now, without calling it.
+func (r *Router) Check(name string) error {
+	found, err := r.model(name)
+	if err == nil {
+		_, err = r.provider(found.provider)
+	}
+	return err
+}
+
 // A model is one link of a chain.
 type model struct {
 	ModelSettings

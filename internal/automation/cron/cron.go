@@ -190,7 +190,7 @@ func (s *Scheduler) prepare(ctx context.Context, job *Job, retimed bool) (warnin
 	} else if job.Delivery.Channel == "last" && job.Target().SessionKey != "" {
 		warning = "it names no chat, so its results go only to " + job.Target().String()
 	}
-	if warnings = []string{warning}; !s.Enabled() {
+	if warnings = []string{warning, s.runs.CheckModels(ctx, work)}; !s.Enabled() {
 		warnings = append(warnings, "no job runs while cron.enabled is false")
 	} else if !s.runs.Serving {
 		warnings = append(warnings, "jobs run only while a gateway does; start one with `chela gateway`")

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-gateway/chela/internal/automation/runner"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/store"
@@ -80,7 +79,7 @@ func (p *Plugin) Register(api plugin.API) error {
 
 func (s *Scheduler) act(ctx context.Context, caller plugin.Caller, args arguments) (string, error) {
 	scope, action := Scope(MakerKey(caller)), strings.ToLower(strings.TrimSpace(args.Action))
-	if caller.Channel == runner.WebhookChannel {
+	if caller.Channel == host.WebhookChannel {
 		return "", errors.New("a webhook's run cannot manage jobs")
 	}
 	// A job would run without the limits of this call.

@@ -11,11 +11,9 @@ import (
 
 	"github.com/chela-gateway/chela/internal/automation/sop"
 	"github.com/chela-gateway/chela/internal/egress"
+	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/plugin"
 )
-
-// WebhookChannel is the channel of a caller that is an inbound webhook.
-const WebhookChannel = "webhook"
 
 // A Target is where a run's result goes: to a URL, or to a chat, a conversation or both.
 type Target struct {
@@ -95,7 +93,7 @@ func (r *Runner) deliver(ctx context.Context, run *Run, caller plugin.Caller) er
 		return nil
 	}
 	id, note, reply := run.ID+":delivery", "["+run.Title+" ran.]", message
-	if run.Caller.Channel == WebhookChannel { // An outsider's words must not pass for the agent's own.
+	if run.Caller.Channel == host.WebhookChannel { // An outsider's words must not pass for the agent's own.
 		note, reply = note+"\n"+sop.AsData(reply)+"\n"+sop.DataNotice, "Noted."
 	}
 	err := r.Sessions.Post(target.SessionKey, id, note, reply)

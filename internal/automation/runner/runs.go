@@ -87,6 +87,20 @@ func (r *Runner) Check(ctx context.Context, work Work) error {
 	return nil
 }
 
+// CheckModels only warns, as a provider or its key may be still to come.
+func (r *Runner) CheckModels(ctx context.Context, work Work) (warning string) {
+	for _, step := range work.Procedure.Steps {
+		if step.Model == "" {
+			continue
+		}
+		r.Host.Settle(ctx) // A plugin may have the provider.
+		if err := r.Sessions.Config().Models.Check(step.Model); err != nil {
+			return "its runs will fail until its model can be used: " + err.Error()
+		}
+	}
+	return ""
+}
+
 func checkArguments(tool plugin.ToolSpec, args config.Tree) error {
 	compiled, err := schema.Compile(tool.Schema)
 	if err == nil {

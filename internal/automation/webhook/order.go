@@ -13,6 +13,7 @@ import (
 	"github.com/chela-gateway/chela/internal/automation/runner"
 	"github.com/chela-gateway/chela/internal/automation/sop"
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/text"
 	"github.com/chela-gateway/chela/plugin"
 )
@@ -28,7 +29,7 @@ type order struct {
 }
 
 func (e *Endpoint) caller(agentID string) plugin.Caller {
-	return plugin.Caller{AgentID: agentID, Channel: runner.WebhookChannel, ChatID: e.name, Owner: e.Owner, Control: e.Owner}
+	return plugin.Caller{AgentID: agentID, Channel: host.WebhookChannel, ChatID: e.name, Owner: e.Owner, Control: e.Owner}
 }
 
 func (e *Endpoint) read(header http.Header, body []byte) (o order, err error) {
