@@ -37,6 +37,7 @@ type Imports struct {
 // Methods lists them.
 func (m *Imports) Methods() Methods {
 	return Methods{
+		"import.find": Handle(ScopeAdmin, m.find),
 		"import.plan": Handle(ScopeAdmin, m.plan),
 		"import.run":  Handle(ScopeAdmin, m.run),
 	}

@@ -26,7 +26,11 @@ func (p *planner) planPlugins(ctx context.Context) {
 		if own, err := p.Plugins.Host.Report(id); seen[id] {
 			p.note(importer.KindPlugin, id, ImportLeft, found.Path+" is a second plugin with that id")
 		} else if err == nil && own.Origin != host.OriginConfig {
-			p.note(importer.KindPlugin, id, ImportPresent)
+			var notes []string
+			if _, configured := config.Get(p.source.Entries, id, "config"); configured {
+				notes = []string{"its settings are not read again; `chela plugins config " + id + "` shows and changes Chela's"}
+			}
+			p.note(importer.KindPlugin, id, ImportPresent, notes...)
 		} else if planned, err := p.planPlugin(ctx, found); err != nil {
 			p.note(importer.KindPlugin, id, ImportLeft, err.Error())
 		} else {

@@ -158,6 +158,8 @@ func (a *app) callCommand() *cobra.Command {
 		payload, err := a.client.Call(ctx, strings.TrimSpace(args[0]), params)
 		if err != nil && err.Error() == "" {
 			err = fmt.Errorf("%s failed, and gave no reason", args[0])
+		} else if err != nil && strings.HasPrefix(err.Error(), "unknown method") {
+			err = fmt.Errorf("%w; if it is a plugin's, `chela plugins list` shows whether that is loaded, and `chela plugins inspect ID` its methods", err)
 		} else if err != nil {
 			err = fmt.Errorf("%s failed: %w", args[0], err)
 		}

@@ -20,7 +20,14 @@ func (a *app) pluginsCommand() *cobra.Command {
 	inspect.Aliases = []string{"info"}
 	return group("plugins", "Install and manage plugins",
 		command("list", "List the plugins, running none of their code", 0, 0, func(ctx context.Context, _ []string) error {
-			return errorOf(show(ctx, a, "plugins.list", nil, a.listPlugins))
+			if _, err := show(ctx, a, "plugins.list", nil, a.listPlugins); err != nil || a.json {
+				return err
+			}
+			elsewhere, err := call[api.Elsewhere](ctx, a, "import.find", nil)
+			for _, advice := range elsewhere.Advice {
+				fmt.Fprintln(a.errOut, "\n"+advice)
+			}
+			return err
 		}),
 		inspect,
 		command("validate [PATH]", "Check that a plugin's folder would load, or that all installed plugins do", 0, 1, a.validatePlugins),

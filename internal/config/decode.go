@@ -122,7 +122,11 @@ func (c *checker) checkFields(tree Tree, want reflect.Type, path []string) Tree 
 		if i >= 0 {
 			c.problems = append(c.problems, fmt.Errorf("%s is given twice, once as %q; merge the two", strings.Join(append(path, names[i]), "."), key))
 		} else if key != "$schema" {
-			c.warnings = append(c.warnings, fmt.Sprintf("unknown key %s is ignored%s", strings.Join(append(path, key), "."), text.Suggest(key, names)))
+			cure := text.Suggest(key, names)
+			if cure == "" && len(path) > 0 && slices.Contains(names, "entries") {
+				cure = "; if it is an id, it goes under " + strings.Join(path, ".") + ".entries"
+			}
+			c.warnings = append(c.warnings, fmt.Sprintf("unknown key %s is ignored%s", strings.Join(append(path, key), "."), cure))
 		}
 	}
 	return checked

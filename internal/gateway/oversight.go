@@ -48,6 +48,8 @@ func (g *gateway) doctor(ctx context.Context, _ api.Call, _ struct{}) (doctor.Re
 	g.host.Await(ctx)
 	warnings, rejected := g.config.Problems()
 	findings := doctor.Config(g.config.Path, slices.Concat(warnings, g.host.IdleRules()), rejected)
+	elsewhere := api.LookElsewhere(g.host)
+	findings = append(findings, doctor.Elsewhere(g.config.Path, elsewhere.Configs, elsewhere.Advice)...)
 	if status := g.storeStatus(); status.Error != "" {
 		findings = append(findings, doctor.Finding{Area: "store", Level: doctor.Fail, Message: status.String(), Fix: "check the server and the network; the gateway reconnects by itself"})
 	}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -198,6 +199,9 @@ func (g *gateway) hostConfig(loaded config.Loaded[Settings], roster *session.Ros
 		protected = append(protected, file)
 	}
 	settings.Plugins.Entries = config.With(settings.Plugins.Entries, settings.Tools.Web.Search, web.Search{}.ID(), "config")
+	if dir := strings.TrimSpace(settings.Plugins.Dir); dir != "" {
+		settings.Plugins.Dir, _ = home.Resolve(filepath.Dir(g.config.Path), dir) // A MicroClaw config has its plugins beside it.
+	}
 	return &host.Config{
 		Workspaces:   workspaces,
 		AgentsIn:     agentsIn,

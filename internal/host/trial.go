@@ -87,3 +87,13 @@ func (r *registry) clashesOf(newcomer *record, options Options) []string {
 	others := slices.DeleteFunc(slices.Clone(r.records), func(other *record) bool { return other.id == newcomer.id })
 	return newRegistry(append(others, newcomer), options).clashes[newcomer.id]
 }
+
+// Lacks gives the id of the plugin at a path, unless none is there or the host has one of that id. It reads only the manifest.
+func (h *Host) Lacks(path string) (id string, lacks bool) {
+	found := h.read(path)
+	id = cmp.Or(found.ID, filepath.Base(path))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	own := h.slots[id]
+	return id, found.format != nil && (own == nil || own.want.origin == OriginConfig)
+}

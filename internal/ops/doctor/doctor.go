@@ -57,6 +57,19 @@ func Config(file string, warnings []string, rejected error) (findings []Finding)
 	return findings
 }
 
+// Elsewhere reports on the configs and plugins of other gateways, where their guides have people put them.
+func Elsewhere(ownConfig string, configs, advice []string) (findings []Finding) {
+	for _, file := range configs {
+		if _, err := os.Stat(file); err == nil && home.RealPath(file) != home.RealPath(ownConfig) {
+			findings = append(findings, Finding{"config", OK, file + " is another gateway's, and only `chela import` reads it; Chela's is " + ownConfig, ""})
+		}
+	}
+	for _, sentence := range advice {
+		findings = append(findings, Finding{"plugins", Warn, sentence, ""})
+	}
+	return findings
+}
+
 // Plugins reports on each plugin.
 func Plugins(reports []host.Report) (findings []Finding) {
 	for _, report := range reports {

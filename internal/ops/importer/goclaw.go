@@ -9,8 +9,7 @@ import (
 
 // readGoClaw takes only what GoClaw documents of its state: the folders, and two keys of config.yaml.
 func (s *Source) readGoClaw(file config.Tree) error {
-	s.addPlugins(filepath.Join(s.Dir, "extensions"))
-	s.addPlugins(filepath.Join(s.Dir, "plugins"))
+	s.addGoClawPlugins(file)
 	s.addSkills(filepath.Join(s.Dir, "skills"))
 	s.addFolder(Folder{From: s.resolve("workspace")})
 	if markets := file["plugin_marketplaces"]; markets != nil {
@@ -29,4 +28,9 @@ func (s *Source) readGoClaw(file config.Tree) error {
 	}
 	s.leave(KindData, "database", "the layout of GoClaw's jobs, vault and conversations is not documented")
 	return nil
+}
+
+func (s *Source) addGoClawPlugins(config.Tree) {
+	s.addPlugins(filepath.Join(s.Dir, "extensions"))
+	s.addPlugins(filepath.Join(s.Dir, "plugins"))
 }

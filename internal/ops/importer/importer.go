@@ -66,12 +66,14 @@ type system struct {
 	name    string
 	configs []string
 	read    func(s *Source, file config.Tree) error
+	// addDropped takes the plugins of the folders that it looks in unasked.
+	addDropped func(s *Source, file config.Tree)
 }
 
 var systems = []system{
-	{"OpenClaw", []string{"openclaw.json", "clawdbot.json", "moltbot.json"}, (*Source).readOpenClaw},
-	{"MicroClaw", []string{"microclaw.config.yaml", "microclaw.config.yml"}, (*Source).readMicroClaw},
-	{"GoClaw", []string{"config.yaml", "config.yml"}, (*Source).readGoClaw},
+	{"OpenClaw", []string{"openclaw.json", "clawdbot.json", "moltbot.json"}, (*Source).readOpenClaw, (*Source).addOpenClawPlugins},
+	{"MicroClaw", []string{"microclaw.config.yaml", "microclaw.config.yml"}, (*Source).readMicroClaw, (*Source).addMicroClawPlugins},
+	{"GoClaw", []string{"config.yaml", "config.yml"}, (*Source).readGoClaw, (*Source).addGoClawPlugins},
 }
 
 // identify takes a config file, or a folder that has one.
@@ -115,6 +117,17 @@ func Find() (paths []string) {
 		}
 	}
 	return paths
+}
+
+// Glance reads, of a path from [Find], only its system, its config file's name and the plugins that were dropped into it.
+func Glance(path string) *Source {
+	found, file, ok := identify(path)
+	s := &Source{System: found.name, Path: file, Dir: home.RealPath(filepath.Dir(file))}
+	if ok {
+		tree, _ := config.ReadFile(file) // Without it, the usual folders are looked in.
+		found.addDropped(s, tree)
+	}
+	return s
 }
 
 // Read takes a config file, or a folder that has one.

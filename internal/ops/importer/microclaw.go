@@ -12,16 +12,25 @@ import (
 	"github.com/chela-gateway/chela/internal/format/microclaw"
 )
 
+func (s *Source) microClawData(file config.Tree) string {
+	return s.resolve(cmp.Or(textAt(file, "data_dir"), "~/.microclaw"))
+}
+
+func (s *Source) addMicroClawPlugins(file config.Tree) {
+	data := s.microClawData(file)
+	s.addPlugins(s.resolve(cmp.Or(textAt(file, "plugins", "dir"), filepath.Join(data, "plugins"))))
+	s.addPlugins(filepath.Join(data, "hooks"))
+}
+
 func (s *Source) readMicroClaw(file config.Tree) error {
-	data := s.resolve(cmp.Or(textAt(file, "data_dir"), "~/.microclaw"))
+	data := s.microClawData(file)
 	s.readMicroClawModels(file)
 	s.readMicroClawChannels(file)
 	s.readMicroClawTools(file)
 	for _, servers := range append([]string{filepath.Join(data, "mcp.json")}, entriesOf(filepath.Join(data, "mcp.d"))...) {
 		s.readMicroClawServers(treeAt(s.document(servers), "mcpServers"))
 	}
-	s.addPlugins(s.resolve(cmp.Or(textAt(file, "plugins", "dir"), filepath.Join(data, "plugins"))))
-	s.addPlugins(filepath.Join(data, "hooks"))
+	s.addMicroClawPlugins(file)
 	if treeAt(file, "plugins")["enabled"] == false {
 		s.Allowed = []string{}
 	}

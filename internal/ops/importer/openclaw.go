@@ -346,3 +346,8 @@ func (s *Source) readOpenClawJobs() {
 		s.Jobs = append(s.Jobs, config.With(job, name, "name"))
 	}
 }
+
+func (s *Source) addOpenClawPlugins(config.Tree) {
+	s.addPlugins(filepath.Join(s.Dir, "extensions"))
+	s.addPlugins(filepath.Join(s.Dir, "hooks"))
+}
