@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"html"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -130,7 +131,9 @@ type hit struct {
 
 func (e engine) search(ctx context.Context, client *http.Client, query string, count int) ([]hit, error) {
 	got, err := get(ctx, client, e.address(query, count), e.header.Clone())
-	if err != nil {
+	if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
+		return nil, fmt.Errorf("%s could not be reached (%w); check tools.web.search, and the network", e.name, err)
+	} else if err != nil {
 		return nil, err
 	}
 	if got.StatusCode != http.StatusOK {

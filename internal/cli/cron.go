@@ -139,8 +139,7 @@ func jobCommand(use, short string, least int, run func(ctx context.Context, args
 		return run(ctx, args, patch)
 	})
 	addJobFlags(cmd.Flags())
-	cmd.MarkFlagsMutuallyExclusive("message", "say", "tool", "sop")
-	cmd.MarkFlagsMutuallyExclusive("channel", "webhook", "no-deliver")
+	onlyOneOf(cmd, []string{"cron", "every", "at"}, []string{"message", "say", "tool", "sop"}, []string{"channel", "webhook", "no-deliver"})
 	return cmd
 }
 

@@ -32,7 +32,7 @@ func (a *app) googleCommand() *cobra.Command {
 	login.Flags().StringVar(&clientFile, "client-file", "", "the client's JSON `file`, from Google Cloud's console")
 	login.Flags().StringVar(&request.Client.ID, "client-id", "", "the client's `id`, with its secret in the secret GOOGLE_CLIENT_SECRET")
 	login.Flags().StringSliceVar(&request.Scopes, "scope", nil, "ask for only these `scopes`, such as calendar.readonly")
-	login.MarkFlagsMutuallyExclusive("client-file", "client-id")
+	onlyOneOf(login, []string{"client-file", "client-id"})
 	showing := func(method string) func(context.Context, []string) error {
 		return func(ctx context.Context, _ []string) error {
 			return errorOf(show(ctx, a, method, nil, a.describeGoogle))

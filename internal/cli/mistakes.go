@@ -54,6 +54,19 @@ func wrongFlag(cmd *cobra.Command, err error) error {
 	return withHelp(cmd, "%v", err)
 }
 
+// onlyOneOf refuses flags that rule each other out, in plainer words than cobra's.
+func onlyOneOf(cmd *cobra.Command, groups ...[]string) {
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		for _, names := range groups {
+			given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !cmd.Flags().Changed(name) })
+			if len(given) > 1 {
+				return fmt.Errorf("--%s and --%s do not go together; give one of them", given[0], given[1])
+			}
+		}
+		return nil
+	}
+}
+
 // checkArguments does not repeat what was typed, as that may be a secret.
 func checkArguments(cmd *cobra.Command, count, least, most int) error {
 	places := strings.Fields(cmd.Use)[1:]
@@ -86,11 +99,11 @@ func subcommandsMeant(cmd *cobra.Command, name string) (paths []string) {
 
 // suggestCommand prefers the commands that mean what was typed to one that is spelled like it: "remove" is nearest to "revoke".
 func suggestCommand(typed string, meant, names []string) string {
-	const mostListed = 4
+	const mostListed = 6
 	if len(meant) == 0 || len(meant) > mostListed {
 		return text.Suggest(typed, names)
 	}
-	return " (did you mean " + strings.Join(meant, " or ") + "?)"
+	return " (did you mean " + strings.Join(meant, ", or ") + "?)"
 }
 
 func unknownSubcommand(cmd *cobra.Command, name string) error {

@@ -146,6 +146,8 @@ func Find(ctx context.Context, state home.Dir) (*Contact, error) {
 	for deadline := time.Now().Add(startPatience); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(lockPoll) {
 		if free, err := lock.TryRLock(); free || errors.Is(err, os.ErrNotExist) {
 			return nil, lock.Unlock()
+		} else if errors.Is(err, os.ErrPermission) {
+			return nil, fmt.Errorf("%w; run this as the user who owns %s, or set CHELA_HOME to a folder of your own", err, state)
 		} else if err != nil {
 			return nil, err
 		}

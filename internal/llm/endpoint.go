@@ -55,8 +55,10 @@ type endpoint struct {
 	secrets []string
 	// keySetting tells a person where the key comes from.
 	keySetting string
-	client     *http.Client
-	limits     limits
+	// urlVar is the environment variable that the address came from, if any.
+	urlVar string
+	client *http.Client
+	limits limits
 }
 
 // ID implements [plugin.Provider].

@@ -125,7 +125,7 @@ func (e *endpoint) explain(err error) *plugin.ModelError {
 	return &plugin.ModelError{Failure: failure, Message: fmt.Sprintf("%s: %s (%s)", e.url.Host, what, cure)}
 }
 
-func (e *endpoint) urlSetting() string { return whereToSet(e.id, "baseUrl", "") }
+func (e *endpoint) urlSetting() string { return whereToSet(e.id, "baseUrl", e.urlVar) }
 
 // quote makes a service's words fit to show: one short line without secrets.
 func (e *endpoint) quote(said string) string {

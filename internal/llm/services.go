@@ -113,13 +113,17 @@ func newProvider(id string, settings ProviderSettings, getenv func(string) strin
 	if key == "" && (isAt(service.baseURL) || isAt(envURL)) {
 		key, keyVar = service.envKey(getenv), service.keyVars[0]
 	}
+	urlVar := ""
+	if settings.BaseURL == "" && envURL != "" {
+		urlVar = service.urlVar
+	}
 	keySetting := whereToSet(id, "apiKey", keyVar)
 	if key == "" && isAt(service.baseURL) && !service.keyOptional && len(settings.Headers) == 0 {
 		return nil, fmt.Errorf("no API key: set %s", keySetting)
 	}
 	at := &endpoint{
 		id: id, api: api, url: address, header: requestHeader(api, key, settings.Headers),
-		secrets: secretsOf(key, settings.Headers), keySetting: keySetting,
+		secrets: secretsOf(key, settings.Headers), keySetting: keySetting, urlVar: urlVar,
 		client: sharedClient, limits: defaultLimits,
 	}
 	if api == apiAnthropic {

@@ -85,7 +85,7 @@ func (p *program) find(readable func(path string) bool) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("no readable program %q in %s", name, folders)
+	return "", fmt.Errorf("no readable program %q in %s; install it, or give its whole path", name, folders)
 }
 
 func (p *program) fork(path string, attributes *syscall.SysProcAttr) (err error) {

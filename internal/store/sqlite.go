@@ -44,7 +44,7 @@ func (s *Store) withCure(err error) error {
 	}
 	switch failure.Code() & 0xff { // The other bits only refine it.
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		return fmt.Errorf("%w; %s is damaged, so move its folder aside, and then start afresh or run `chela restore FILE`", err, filepath.Base(s.name))
+		return fmt.Errorf("%w; %s is damaged, so run `chela restore FILE`, or move its folder aside to start afresh", err, filepath.Base(s.name))
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN:
 		return fmt.Errorf("%w; this user must be able to write %s and all in it", err, filepath.Dir(s.name))
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -89,6 +90,9 @@ func (e *endpoint) refused(error) bool {
 func (e *endpoint) finish(err error) error {
 	if status := e.refusal.Load(); status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return fmt.Errorf("it answered %d %s; give it a valid token in its headers, as Chela does not sign in to MCP servers by OAuth", status, http.StatusText(int(status)))
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return fmt.Errorf("%w; check its url, and that it is running", failure)
 	}
 	return withoutURL(err)
 }
