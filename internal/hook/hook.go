@@ -31,6 +31,9 @@ const Admin = "(config)"
 // maxBacklog is how many events a slow observer may fall behind before it misses some.
 const maxBacklog = 4096
 
+// headStart is the longest that an observer waits for those of a higher priority, so that a stuck one stops no other.
+const headStart = 2 * time.Second
+
 type role string
 
 const (
@@ -94,9 +97,19 @@ type Handler struct {
 	denials atomic.Int64
 
 	mu      sync.Mutex
-	backlog []plugin.Event
+	backlog []notice
 	// idle is nil, or closes when the backlog is done.
 	idle chan struct{}
+}
+
+// A notice is an event on its way to an observer.
+type notice struct {
+	event plugin.Event
+	// after has the seen of each observer that goes first, and counts until the deadline.
+	after    []chan struct{}
+	deadline time.Time
+	// seen is nil unless another observer may wait for this one.
+	seen chan struct{}
 }
 
 func (h *Handler) owner() string {
@@ -127,13 +140,26 @@ func NewBus(handlers []*Handler) Bus {
 
 // Emit runs an event's handlers and leaves their changes in it. It fails only when a guard denies.
 func (b Bus) Emit(ctx context.Context, event *plugin.Event) error {
-	for _, handler := range b[event.Name] {
+	handlers := b[event.Name]
+	var higher, told []chan struct{}
+	for i, handler := range handlers {
+		if i > 0 && handler.Priority < handlers[i-1].Priority {
+			higher = told
+		}
 		if handler.When != nil && !handler.When(event) {
 			continue
 		}
 		role := handler.role()
 		if role == observer {
-			handler.enqueue(*event)
+			n := notice{event: *event, after: higher}
+			if higher != nil {
+				n.deadline = time.Now().Add(headStart)
+			}
+			if handler.Priority > handlers[len(handlers)-1].Priority {
+				n.seen = make(chan struct{})
+				told = append(told, n.seen)
+			}
+			handler.enqueue(n)
 			continue
 		}
 		changed, err := handler.call(ctx, *event)
@@ -185,14 +211,14 @@ func (h *Handler) call(ctx context.Context, event plugin.Event) (plugin.Event, e
 }
 
 // enqueue hands an observer its events in order, without making the emitter wait.
-func (h *Handler) enqueue(event plugin.Event) {
+func (h *Handler) enqueue(n notice) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.backlog) >= maxBacklog {
 		h.Failed(errors.New("it is too slow, and has missed events"))
 		return
 	}
-	h.backlog = append(h.backlog, event)
+	h.backlog = append(h.backlog, n)
 	if h.idle == nil {
 		h.idle = make(chan struct{})
 		go h.work()
@@ -208,11 +234,20 @@ func (h *Handler) work() {
 			h.mu.Unlock()
 			return
 		}
-		event := h.backlog[0]
+		n := h.backlog[0]
 		h.backlog = h.backlog[1:]
 		h.mu.Unlock()
-		if _, err := h.call(context.Background(), event); err != nil {
+		for _, seen := range n.after {
+			select {
+			case <-seen:
+			case <-time.After(time.Until(n.deadline)):
+			}
+		}
+		if _, err := h.call(context.Background(), n.event); err != nil {
 			h.Failed(err)
+		}
+		if n.seen != nil {
+			close(n.seen)
 		}
 	}
 }
