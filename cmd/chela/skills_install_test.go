@@ -41,6 +41,7 @@ func TestSkillsInstallFromEachSource(t *testing.T) {
 	mentions(t, s.fail("skills", "install", url+"/tea/SKILL.md"), "--yes")
 	mentions(t, s.fail("skills", "install", url+"/tea/SKILL.md", "--yes", "--sha256", strings.Repeat("0", 64)), "SHA-256")
 	mentions(t, s.fail("skills", "install", url+"/page.md", "--yes"), "web page")
+	mentions(t, s.fail("skills", "install", "./elsewhere/gitlab/"), "`chela skills install gitlab`")
 	mentions(t, s.fail("skills", "install", "gitlb"), `did you mean "gitlab"`)
 	mentions(t, s.fail("skills", "install", "registry:gitlab"), `did you mean "gitlab"`, "!--yes")
 	mentions(t, s.fail("skills", "install", "npm:teller"), "chela plugins install", "!--yes")

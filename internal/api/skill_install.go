@@ -68,7 +68,9 @@ func parseSkillSource(typed string) (install.Source, error) {
 	source, err := install.ParseSource(typed)
 	switch {
 	case filepath.IsAbs(typed) && err != nil:
-		if _, err := os.Stat(typed); errors.Is(err, os.ErrNotExist) {
+		if _, err := os.Stat(typed); errors.Is(err, os.ErrNotExist) && slices.Contains(registryNames(), filepath.Base(typed)) {
+			return source, fmt.Errorf("it does not exist, but a skill of that name comes with Chela; run `chela skills install %s`", filepath.Base(typed))
+		} else if errors.Is(err, os.ErrNotExist) {
 			return source, errors.New("it does not exist; for a GitHub repository, write github:OWNER/REPO")
 		} else if err == nil {
 			return source, fmt.Errorf("it is not a skill's folder or its %s, nor a .tgz, .tar.gz or .zip file", skill.File)
