@@ -9,6 +9,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/child"
 	"github.com/chela-gateway/chela/internal/cli"
+	"github.com/chela-gateway/chela/internal/footprint"
 	"github.com/chela-gateway/chela/internal/js/bundler"
 	"github.com/chela-gateway/chela/internal/js/engine"
 	"github.com/chela-gateway/chela/internal/sandbox"
@@ -35,6 +36,7 @@ func confined(role child.Role, main func() error) func() error {
 // it first in main, since the program also starts itself for its helper processes.
 func Main(extra ...plugin.Plugin) {
 	if len(os.Args) < 2 || helpers[child.Role(os.Args[1])] == nil {
+		footprint.BeginStart()
 		os.Exit(cli.Run(os.Args[1:], extra, sdk))
 	}
 	if err := helpers[child.Role(os.Args[1])](); err != nil {

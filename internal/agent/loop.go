@@ -180,7 +180,7 @@ func (r *run) stream(ctx context.Context) (plugin.ModelReply, error) {
 	request := plugin.ModelRequest{
 		System:   r.System,
 		Messages: WithSummary(r.Summary, paired(r.Messages)),
-		Tools:    slices.Concat(r.Tools, r.ClientTools),
+		Tools:    append(slices.Clip(r.Tools), r.ClientTools...),
 		CacheKey: r.Caller.SessionID,
 	}
 	guarded := plugin.Event{Name: plugin.BeforeModelCall, Caller: r.Caller, Request: request, Count: r.steps, Prompt: plugin.PromptEvent{System: r.System, Model: r.Model.Name()}}

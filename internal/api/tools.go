@@ -57,8 +57,17 @@ func (t *Tools) list(ctx context.Context, call Call, params ToolParams) (ToolLis
 	if err != nil {
 		return ToolList{}, err
 	}
-	offers := slices.DeleteFunc(t.Host.Offers(ctx, caller), func(offer host.Offer) bool { return !offer.Offered && !params.All })
-	unlisted := toolbox.Arrange(t.Host.Tools(ctx, caller), nil, 0).Reach()
+	offers := []host.Offer{}
+	var offered []toolbox.Item
+	for offer := range t.Host.Offers(ctx, caller) {
+		if offer.Offered {
+			offered = append(offered, offer.Item())
+		}
+		if offer.Offered || params.All {
+			offers = append(offers, offer)
+		}
+	}
+	unlisted := toolbox.Arrange(offered, nil, 0).Reach()
 	for i, offer := range offers {
 		if how, isUnlisted := unlisted[offer.Name]; isUnlisted {
 			offers[i].OnDemand, offers[i].Reason = true, offer.Reason+"; "+how

@@ -81,6 +81,9 @@ func (c *checker) check(value any, want reflect.Type, path []string) any {
 }
 
 func fits(value any, want reflect.Type) bool {
+	if value == nil || reflect.TypeOf(value).AssignableTo(want) {
+		return true
+	}
 	data, _ := json.Marshal(value)
 	return json.Unmarshal(data, reflect.New(want).Interface()) == nil
 }

@@ -39,7 +39,7 @@ func (r *record) keepsFrom(caller plugin.Caller) (policy.Verdict, bool) {
 // offers it, no gate keeps it out, and neither the policy nor an admin hook asks about or blocks every call.
 func (h *Host) FreeTools(ctx context.Context, caller plugin.Caller) map[string]string {
 	free, guards := map[string]string{}, h.config.Load().AdminHooks[plugin.BeforeToolCall]
-	for _, offer := range h.Offers(ctx, caller) {
+	for offer := range h.Offers(ctx, caller) {
 		event := &plugin.Event{Name: plugin.BeforeToolCall, Caller: caller, Tool: offer.tool.event(plugin.ToolCall{Args: []byte("{}")})}
 		stops := func(guard *hook.Handler) bool { return !guard.Background && guard.When(event) }
 		if offer.Offered && offer.Ask == "" && keptOut(ctx, offer.tool) == "" && !slices.ContainsFunc(guards, stops) {

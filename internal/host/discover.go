@@ -7,8 +7,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chela-gateway/chela/internal/install/market"
 	"github.com/chela-gateway/chela/internal/skill"
@@ -193,18 +195,32 @@ func (d *discovery) addChildren(root string, origin Origin) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		d.add(source{Manifest: Manifest{ID: filepath.Base(root)}, origin: OriginConfig, err: err})
 	}
-	for _, entry := range entries {
-		if isPassedOver(entry.Name()) {
-			continue
-		}
-		found := d.read(filepath.Join(root, entry.Name()), origin)
-		if _, isStray := errors.AsType[notAPlugin](found.err); !isStray || !entry.Type().IsRegular() {
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return isPassedOver(entry.Name()) })
+	children, cores := make([]source, len(entries)), runtime.GOMAXPROCS(0)
+	var readers sync.WaitGroup
+	for first := range min(len(entries), cores) {
+		readers.Go(func() {
+			for i := first; i < len(entries); i += cores {
+				children[i] = d.look(filepath.Join(root, entries[i].Name()), origin)
+			}
+		})
+	}
+	readers.Wait()
+	for i, found := range children {
+		d.remembered[found.path] = found
+		if _, isStray := errors.AsType[notAPlugin](found.err); !isStray || !entries[i].Type().IsRegular() {
 			d.add(found)
 		}
 	}
 }
 
 func (d *discovery) read(path string, origin Origin) source {
+	d.remembered[path] = d.look(path, origin)
+	return d.remembered[path]
+}
+
+// look changes nothing, so that several can run at once.
+func (d *discovery) look(path string, origin Origin) source {
 	earlier, known := d.host.sources[path]
 	found := earlier
 	if !known || found.err != nil || d.host.changed.touches(earlier) {
@@ -218,7 +234,6 @@ func (d *discovery) read(path string, origin Origin) source {
 		found.ID = filepath.Base(path)
 	}
 	found.origin, found.placed = origin, origin == OriginHome || origin == OriginPath
-	d.remembered[path] = found
 	return found
 }
 

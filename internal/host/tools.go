@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -59,10 +60,6 @@ func newTool(owner *record, t plugin.Tool) *tool {
 
 func (t *tool) subject() policy.Tool {
 	return policy.Tool{Name: t.Name, Plugin: t.owner.id, Group: t.Group, Optional: t.Optional}
-}
-
-func (t *tool) item() toolbox.Item {
-	return toolbox.Item{ToolSpec: t.ToolSpec, Plugin: t.owner.id, About: t.owner.about, Category: t.Category, Pinned: t.owner.bundled}
 }
 
 type factory struct {
@@ -156,35 +153,45 @@ type Offer struct {
 
 // Offers lists every tool with its verdict. What a model is sent, what
 // `tools list` shows and what may be called all come from this one judgement.
-func (h *Host) Offers(ctx context.Context, caller plugin.Caller) []Offer {
+func (h *Host) Offers(ctx context.Context, caller plugin.Caller) iter.Seq[Offer] {
 	h.Settle(ctx)
 	r := h.current()
-	offers := make([]Offer, 0, len(r.tools.inOrder))
-	add := func(t *tool) {
-		verdict := h.judge(t, caller)
-		if t.Describe != nil && verdict.Offered {
-			described := *t
-			t, described.Description = &described, h.options.Redactor.Text(t.Describe(caller))
+	return func(yield func(Offer) bool) {
+		for _, fixed := range r.tools.inOrder {
+			if !yield(h.offer(fixed.value, caller)) {
+				return
+			}
 		}
-		offers = append(offers, Offer{ToolSpec: t.ToolSpec, Plugin: t.owner.id, Verdict: verdict, tool: t})
+		for _, made := range r.madeTools(ctx, caller) {
+			if !yield(h.offer(made, caller)) {
+				return
+			}
+		}
 	}
-	for _, fixed := range r.tools.inOrder {
-		add(fixed.value)
+}
+
+func (h *Host) offer(t *tool, caller plugin.Caller) Offer {
+	verdict := h.judge(t, caller)
+	if t.Describe != nil && verdict.Offered {
+		described := *t
+		t, described.Description = &described, h.options.Redactor.Text(t.Describe(caller))
 	}
-	for _, made := range r.madeTools(ctx, caller) {
-		add(made)
-	}
-	return offers
+	return Offer{ToolSpec: t.ToolSpec, Plugin: t.owner.id, Verdict: verdict, tool: t}
+}
+
+// Item is the tool as a toolbox takes it.
+func (o Offer) Item() toolbox.Item {
+	t := o.tool
+	return toolbox.Item{ToolSpec: t.ToolSpec, Plugin: t.owner.id, About: t.owner.about, Category: t.Category, Pinned: t.owner.bundled}
 }
 
 // Tools lists what a caller's model may use, of the tools that each of the lists covers.
 func (h *Host) Tools(ctx context.Context, caller plugin.Caller, lists ...[]string) []toolbox.Item {
-	offers := h.Offers(ctx, caller)
-	items := make([]toolbox.Item, 0, len(offers))
-	for _, offer := range offers {
+	items := make([]toolbox.Item, 0, len(h.current().tools.inOrder))
+	for offer := range h.Offers(ctx, caller) {
 		leavesOut := func(list []string) bool { _, covered := offer.tool.subject().In(list); return !covered }
 		if offer.Offered && keptOut(ctx, offer.tool) == "" && !slices.ContainsFunc(lists, leavesOut) {
-			items = append(items, offer.tool.item())
+			items = append(items, offer.Item())
 		}
 	}
 	return items

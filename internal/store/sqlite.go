@@ -28,9 +28,10 @@ func (s *Store) connectSQLite(path string) error {
 			file.Close()
 		}
 	}
+	// The page cache is small, as the system's own lies below it.
 	location := url.URL{Path: filepath.ToSlash(path)}
 	s.db = sql.OpenDB(compiling("file:" + location.EscapedPath() +
-		"?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)"))
+		"?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=cache_size(-512)"))
 	s.db.SetMaxOpenConns(1)
 	s.name, s.file = path, &sqliteFile{locks: path + "-locks"}
 	return os.MkdirAll(s.file.locks, 0o700)

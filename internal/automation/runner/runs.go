@@ -67,7 +67,7 @@ func (r *Runner) Check(ctx context.Context, work Work) error {
 	if err != nil || len(calls) == 0 {
 		return err
 	}
-	offers := r.Host.Offers(ctx, caller)
+	offers := slices.Collect(r.Host.Offers(ctx, caller))
 	var names []string
 	for _, offer := range offers {
 		names = append(names, offer.Name)
