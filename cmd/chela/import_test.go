@@ -133,7 +133,7 @@ func TestImportFromClawdbotSendsItsKeyToItsModel(t *testing.T) {
 
 func TestImportedAgentGainsNoWayIntoItsWorkspace(t *testing.T) {
 	s := newSite(t)
-	s.write("home/.openclaw/openclaw.json", `{agents: {list: [{id: "main"}, {id: "reader", sandbox: {mode: "all", workspaceAccess: "ro"}}, {id: "blind", sandbox: {mode: "all"}}]}}`)
+	s.write("home/.openclaw/openclaw.json", `{agents: {list: [{id: "main"}, {id: "reader", sandbox: {mode: "all", workspaceAccess: "ro"}}, {id: "blind", sandbox: {mode: "All"}}]}}`)
 	s.run("import", "--yes")
 	for agent, want := range map[string]string{"main": "read write exec", "reader": "read", "blind": ""} {
 		var has []string

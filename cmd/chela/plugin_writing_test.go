@@ -59,7 +59,7 @@ func TestValidateGivesEachMistakeItsFileAndLine(t *testing.T) {
 
 func TestValidateIsNotSwayedByTheWordsOfAWarning(t *testing.T) {
 	s := newSandboxSite(t)
-	s.writePlugin("wordy", `export default (api) => { api.registerCommand({name: "fine", handler() {}}); Promise.reject(new Error("a packet was dropped")) }`)
+	s.write("state/plugins/wordy.yaml", "name: wordy\nnothing was dropped: true\n")
 	s.json("plugins", "validate").want(`{faults: [], plugins: [{warnings: ["~was dropped"]}]}`)
 }
 

@@ -25,8 +25,6 @@ type Validation struct {
 	Faults []string `json:"faults"`
 }
 
-var inPluginRoot = text.Pattern(`PLUGIN_ROOT\}?"?/([\w./-]+\.\w+)(?:["'\s]|$)`)
-
 // validate tries the plugin at a path, or with none, reports on all that are installed.
 func (p *Plugins) validate(ctx context.Context, _ Call, params PluginParams) (Validation, error) {
 	if params.Path == "" {
@@ -122,13 +120,6 @@ func (f pluginFiles) faultsOf(report host.Report) []string {
 	for _, fault := range report.Faults {
 		if !strings.Contains(report.Error, fault) {
 			messages = append(messages, fault)
-		}
-	}
-	for _, item := range report.Items {
-		for _, match := range inPluginRoot().FindAllStringSubmatch(item.Runs, -1) {
-			if _, err := os.Stat(filepath.Join(f.dir, match[1])); err != nil {
-				messages = append(messages, fmt.Sprintf("%s uses %q, which is not in the plugin's folder", item.Name, match[1]))
-			}
 		}
 	}
 	faults := []string{}

@@ -71,7 +71,10 @@ func parseWith(name string, data []byte, parse func([]byte) (any, error)) (Tree,
 		return nil, fmt.Errorf("%s: %w", name, ErrEmpty)
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
-		return nil, fmt.Errorf("%s: it holds NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8", name)
+		return nil, fmt.Errorf("%s: %w", name, text.ErrBareUTF16)
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
+		return nil, fmt.Errorf("%s: it is inside a Markdown fence; remove the two lines of ```", name)
 	}
 	value, err := parse(data)
 	if fault, ok := errors.AsType[syntaxError](err); ok {
@@ -84,6 +87,21 @@ func parseWith(name string, data []byte, parse func([]byte) (any, error)) (Tree,
 		return nil, fmt.Errorf("%s: it must hold one object, {…}", name)
 	}
 	return tree, nil
+}
+
+// Misnamed finds the file that was likely meant for a path where there is none: its name is in
+// another letter case, or has the ending that an editor adds. It gives "" if there is no such file.
+func Misnamed(path string) string {
+	if _, err := os.Lstat(path); err == nil {
+		return ""
+	}
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if strings.EqualFold(strings.TrimSuffix(strings.ToLower(entry.Name()), ".txt"), filepath.Base(path)) {
+			return entry.Name()
+		}
+	}
+	return ""
 }
 
 func isYAML(name string) bool {

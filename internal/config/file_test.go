@@ -35,6 +35,12 @@ func wantError(t *testing.T, err error, part string) {
 	}
 }
 
+func TestANoBreakSpaceInAValueIsKept(t *testing.T) {
+	if tree, err := Parse("c.yaml", []byte("price:\u00a05\u00a0€ net:\u00a0yes\n")); tree["price"] != "5\u00a0€ net:\u00a0yes" {
+		t.Errorf("got %q, %v", tree, err)
+	}
+}
+
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	inUTF16 := func(order unicode.Endianness) func(string) string {
 		return func(s string) string {
@@ -49,6 +55,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"CR":               strings.NewReplacer("\n", "\r").Replace,
 		"trailing spaces":  strings.NewReplacer("\n", "  \n").Replace,
 		"no final newline": strings.TrimSpace,
+		"no-break spaces":  strings.NewReplacer("\n  ", "\n\u00a0\u00a0", "- ", "-\u00a0", ": ", ":\u00a0").Replace,
 		"UTF-16LE":         inUTF16(unicode.LittleEndian),
 		"UTF-16BE":         inUTF16(unicode.BigEndian),
 	}

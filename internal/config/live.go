@@ -64,6 +64,10 @@ func (l *Live[Settings]) Load() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrEmpty) {
 		return err
 	}
+	// With no config there is no tool policy either.
+	if other := Misnamed(l.Path); other != "" {
+		return fmt.Errorf("%s is not read; rename it to %s", filepath.Join(filepath.Dir(l.Path), other), filepath.Base(l.Path))
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.useFile(Respell[Settings](file))

@@ -11,6 +11,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/chela-gateway/chela/internal/text"
 )
 
 func parseYAML(data []byte) (value any, err error) {
@@ -22,6 +24,7 @@ func parseYAML(data []byte) (value any, err error) {
 	if !utf8.Valid(data) {
 		return nil, errNotUTF8
 	}
+	data = []byte(PlainSpaces(string(data)))
 	if err = checkYAMLSize(lexer.Tokenize(string(data))); err == nil {
 		data, err = yaml.YAMLToJSON(data)
 	}
@@ -38,6 +41,17 @@ func parseYAML(data []byte) (value any, err error) {
 		return nil, errors.New(err.Error()) // A place in the JSON is no place in the file.
 	}
 	return value, nil
+}
+
+// layout matches what gives a line of YAML its place: its indent, its dashes, and a key with the gap after it.
+var layout = text.Pattern(`(?m)^[ \x{a0}]*(?:-[ \x{a0}]+)*(?:[\w"'$./-]+:[ \x{a0}]+)?`)
+
+// PlainSpaces mends YAML that was copied from a web page, whose no-break spaces would be read as part of a key.
+func PlainSpaces(source string) string {
+	if !strings.Contains(source, "\u00a0") {
+		return source
+	}
+	return layout().ReplaceAllStringFunc(source, strings.NewReplacer("\u00a0", " ").Replace)
 }
 
 func faultAtToken(at *token.Token, err error) error {

@@ -27,7 +27,9 @@ var (
 // Split parts a document into its header, which may be absent, and its body. Many headers are
 // not valid YAML though their meaning is plain, so those are read one key at a time.
 func Split(name, document string) (header config.Tree, body string, err error) {
-	document = strings.ReplaceAll(strings.ReplaceAll(document, "\r\n", "\n"), "\r", "\n")
+	if document, err = text.Document(document); err != nil {
+		return nil, "", fmt.Errorf("%s:1: %w", name, err)
+	}
 	match := fence().FindStringSubmatch(document)
 	if match == nil {
 		if start := unclosed().FindStringSubmatch(document); start != nil {
@@ -35,7 +37,7 @@ func Split(name, document string) (header config.Tree, body string, err error) {
 		}
 		return nil, document, nil
 	}
-	source, firstLine, body := match[2], 1+strings.Count(match[1], "\n"), document[len(match[0]):]
+	source, firstLine, body := config.PlainSpaces(match[2]), 1+strings.Count(match[1], "\n"), document[len(match[0]):]
 	if len(source) > maxHeaderBytes {
 		return nil, "", fmt.Errorf("%s:%d: the header is over %d KiB; move the text below it", name, firstLine, maxHeaderBytes>>10)
 	}

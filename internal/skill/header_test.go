@@ -19,6 +19,7 @@ func TestAHeaderThatIsNotYAMLIsReadByItsPlainMeaning(t *testing.T) {
 		"hint: \"say \"hi\" twice\"\ntools: []":                             `{"hint":"say \"hi\" twice","tools":[]}`,
 		"hint: Use it: often\n<example>\nSo.\n</example>\ntools: [Read, Gr": `{"hint":"Use it: often \u003cexample\u003e So. \u003c/example\u003e","tools":["Read","Gr"]}`,
 		"hint: 1.5\n# ---\ntools: {read: true, bash: false}":                `{"hint":"1.5","tools":["read"]}`,
+		"hint:\u00a0@you\ntools:\n\u00a0\u00a0-\u00a0Read":                  `{"hint":"@you","tools":["Read"]}`,
 		"hint: @you\nhint: *me":                                             `{"hint":"*me","tools":null}`,
 	} {
 		var got struct {
@@ -38,6 +39,7 @@ func TestAHeaderPastRepairIsListedWithFileLineAndReason_S1(t *testing.T) {
 		"---\n\n- a\n- b\n---\n": "a/SKILL.md:3: the header must start with",
 		"---\nname: a\nmetadata: {\"openclaw\": {\"os\": [}\n---\n": "a/SKILL.md:3: metadata is not valid YAML",
 		"---\nname: a\n\ndisable-model-invocation: perhaps\n---\n":  "a/SKILL.md:4: disable-model-invocation must be",
+		"-\x00-\x00-\x00\n\x00":              "a/SKILL.md:1: it holds NUL bytes",
 		" \n":                                "a/SKILL.md:1: it is empty",
 		"---\ncommand-dispatch: tool\n---\n": "a/SKILL.md:2: command-dispatch: tool needs command-tool",
 		"---\nname: a\nmetadata:\n  openclaw:\n    requires: curl\n---\n": "a/SKILL.md:3: its requirements cannot be read",

@@ -2,6 +2,7 @@
 package text
 
 import (
+	"errors"
 	"io"
 	"os"
 	"regexp"
@@ -32,6 +33,17 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	return Decode(data)
+}
+
+// ErrBareUTF16 is for text that [Decode] cannot tell from UTF-8.
+var ErrBareUTF16 = errors.New("it holds NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8")
+
+// Document ends each line of a decoded file with LF, whichever system saved it.
+func Document(decoded string) (string, error) {
+	if strings.IndexByte(decoded[:min(len(decoded), 2)], 0) >= 0 {
+		return "", ErrBareUTF16
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(decoded, "\r\n", "\n"), "\r", "\n"), nil
 }
 
 // Pattern compiles a regular expression on first use. Every child process runs every package's initializers, and few need these.
@@ -67,7 +79,8 @@ func Suggest(word string, candidates []string) string {
 	if len(word) > longestWord {
 		return ""
 	}
-	best, fewestEdits := "", min(max(2, len(word)/3)+1, len(word)) // With every letter changed, it is another word.
+	letters := utf8.RuneCountInString(word)
+	best, fewestEdits := "", min(max(2, letters/3)+1, letters) // With every letter changed, it is another word.
 	for _, candidate := range candidates {
 		edits := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
 		if edits < fewestEdits || edits == fewestEdits && candidate < best {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/chela-gateway/chela/internal/text"
 )
@@ -17,9 +16,15 @@ func ReadForPrompt(root *os.Root, path string, limit int) (string, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(text.NewReader(file), int64(limit)+1))
-	content := strings.ReplaceAll(text.Head(string(data), limit), "\r\n", "\n")
+	if err != nil {
+		return "", err
+	}
+	content, err := text.Document(text.Head(string(data), limit))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
 	if len(data) > limit {
 		content += fmt.Sprintf("\n[The file goes on past %d KiB. Read the rest with a tool.]", limit>>10)
 	}
-	return content, err
+	return content, nil
 }

@@ -66,6 +66,8 @@ func (Format) Build(_ context.Context, spec host.Spec) (host.Code, error) {
 	}
 	c := &code{b, b.readSkills(), b.readParts(spec.ID)}
 	b.warnOfTheRest()
+	b.checkFileNames()
+	c.checkUsedFiles()
 	if b.file == standardManifest && b.fields["tools"] != nil {
 		b.fault("the tools in %s are not loaded: their code must be in a plugin.js beside it", b.file)
 	}

@@ -132,7 +132,7 @@ func (b *bundle) newHook(d document, written string, h handler, group *handler) 
 		return nil, fmt.Errorf("a plugin may have %d hooks", maxHooks)
 	case made.event == "":
 		return nil, errors.New("Chela has no such event" + text.Suggest(written, sortedKeys(subscriptions())))
-	case !strings.EqualFold(cmp.Or(h.Type, "command"), "command"):
+	case !strings.EqualFold(cmp.Or(strings.TrimSpace(h.Type), "command"), "command"):
 		return nil, fmt.Errorf("its type is %q, and Chela runs only commands", h.Type)
 	case h.Timeout < 0 || h.TimeoutSec < 0:
 		return nil, errors.New("its timeout is negative")

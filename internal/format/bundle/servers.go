@@ -73,6 +73,7 @@ func (b *bundle) readServers() {
 
 func (b *bundle) takeServer(s *server, entry any) error {
 	unknown, err := config.Decode(entry, s, s.name)
+	s.Type = strings.ToLower(strings.TrimSpace(s.Type))
 	switch {
 	case err != nil:
 		return err

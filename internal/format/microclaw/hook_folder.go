@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/format/shellscript"
 	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/hook"
 	"github.com/chela-gateway/chela/internal/host"
@@ -111,14 +112,22 @@ func (f *hookFolder) Engine() (name, reason string) { return "", "" }
 
 func (f *hookFolder) Needs() grant.Set {
 	needs := grant.NewSet(grant.Set{grant.Conversation, grant.Exec}, networkNeeds(string(f.Command)))
+	for _, name := range f.usedFiles() {
+		source, _ := skill.ReadFile(f.dir, name) // What is no script needs nothing.
+		needs = grant.NewSet(needs, networkNeeds(source))
+	}
+	return needs
+}
+
+// usedFiles are those of its folder that its command names.
+func (f *hookFolder) usedFiles() (names []string) {
 	entries, _ := os.ReadDir(f.dir)
 	for _, entry := range entries {
 		if strings.Contains(string(f.Command), entry.Name()) {
-			source, _ := skill.ReadFile(f.dir, entry.Name()) // What is no script needs nothing.
-			needs = grant.NewSet(needs, networkNeeds(source))
+			names = append(names, entry.Name())
 		}
 	}
-	return needs
+	return names
 }
 
 func (f *hookFolder) Load(spec host.Spec) (plugin.Plugin, error) {
@@ -150,6 +159,11 @@ func (h *commandHook) Register(api plugin.API) error {
 	}
 	for _, fault := range h.faults {
 		api.Fault(h.file + ": " + fault)
+	}
+	for _, name := range h.usedFiles() {
+		if err := shellscript.Check(h.dir, name); err != nil {
+			api.Fault(err.Error())
+		}
 	}
 	for _, name := range h.Events {
 		mapping := mappingOf(name)

@@ -61,6 +61,10 @@ type Source struct {
 
 // Parse reads a marketplace. One bad entry costs only itself.
 func Parse(file string, data []byte) (Catalog, error) {
+	data, err := text.Decode(data)
+	if err != nil {
+		return Catalog{}, fmt.Errorf("%s: %w", file, err)
+	}
 	tree, err := config.Parse(file, data)
 	if err != nil {
 		return Catalog{}, err

@@ -143,6 +143,9 @@ func Read(path string) (*Source, error) {
 	if err != nil && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, config.ErrEmpty) {
 		return nil, err
 	}
+	if other := config.Misnamed(file); other != "" {
+		return nil, fmt.Errorf("%s is not the name that %s reads; rename it to %s", filepath.Join(path, other), found.name, filepath.Base(file))
+	}
 	s := &Source{System: found.name, Path: file, Dir: home.RealPath(filepath.Dir(file)), Variables: map[string]string{}}
 	if err := found.read(s, tree); err != nil {
 		return nil, err
@@ -251,6 +254,9 @@ func textAt(tree config.Tree, path ...string) string {
 		return strings.TrimSpace(fmt.Sprint(value))
 	}
 }
+
+// wordAt is for a keyword.
+func wordAt(tree config.Tree, path ...string) string { return strings.ToLower(textAt(tree, path...)) }
 
 func textsAt(tree config.Tree, path ...string) (texts []string) {
 	for _, item := range at[[]any](tree, path...) {

@@ -114,7 +114,7 @@ func (s *Source) readMicroClawChannels(file config.Tree) {
 }
 
 func (s *Source) readMicroClawTools(file config.Tree) {
-	switch search := treeAt(file, "web_search"); textAt(search, "backend") {
+	switch search := treeAt(file, "web_search"); wordAt(search, "backend") {
 	case "searxng":
 		s.set(config.Tree{"provider": "searxng", "baseUrl": textAt(search, "searxng_base_url")}, "tools", "web", "search")
 	case "brave":
@@ -124,7 +124,7 @@ func (s *Source) readMicroClawTools(file config.Tree) {
 		s.leave(KindSetting, "web_search", "Chela searches with Brave or SearXNG")
 	}
 	policy := treeAt(file, "tool_policy")
-	if textAt(policy, "mode") != "block" {
+	if wordAt(policy, "mode") != "block" {
 		return
 	}
 	var denied []any

@@ -109,8 +109,12 @@ func (s *Source) readVariables(file config.Tree) references {
 		}
 	}
 	if dotenv := filepath.Join(s.Dir, ".env"); isFile(dotenv) {
-		content, _ := text.ReadFile(dotenv)
-		maps.Copy(refs.variables, parseEnv(string(content)))
+		saved, err := text.ReadFile(dotenv)
+		content, misread := text.Document(string(saved))
+		if err = cmp.Or(err, misread); err != nil {
+			s.leave(KindSecret, dotenv, err.Error())
+		}
+		maps.Copy(refs.variables, parseEnv(content))
 	}
 	for _, row := range s.query(s.stateDatabase(), "SELECT name, value FROM secret_store_entries WHERE scope_kind = 'team' AND deleted_at_ms IS NULL") {
 		refs.stored[textAt(row, "name")] = textAt(row, "value")
@@ -164,10 +168,10 @@ func (s *Source) limitExec(tools ...string) {
 			s.leave(KindSetting, strings.Join(append(tools, "exec", key), "."), "Chela's exec has no such setting")
 		}
 	}
-	switch mode := cmp.Or(textAt(exec, "mode"), textAt(exec, "security")); {
+	switch mode := cmp.Or(wordAt(exec, "mode"), wordAt(exec, "security")); {
 	case mode == "deny":
 		list = "deny"
-	case mode != "" && mode != "full" || textAt(exec, "ask") == "always":
+	case mode != "" && mode != "full" || wordAt(exec, "ask") == "always":
 		list = "ask"
 	default:
 		return
@@ -178,8 +182,8 @@ func (s *Source) limitExec(tools ...string) {
 // limitFiles keeps an agent that could not write its workspace, or not read it, from doing so here.
 func (s *Source) limitFiles(sandbox config.Tree, tools ...string) {
 	sandbox = config.Merge(treeAt(s.Config, "agents", "defaults", "sandbox"), sandbox)
-	access, denied := textAt(sandbox, "workspaceAccess"), []any{"write", "edit", "exec"}
-	if textAt(sandbox, "mode") != "all" || access == "rw" {
+	access, denied := wordAt(sandbox, "workspaceAccess"), []any{"write", "edit", "exec"}
+	if mode := wordAt(sandbox, "mode"); mode == "" || mode == "off" || mode == "non-main" || access == "rw" {
 		return
 	}
 	if access != "ro" {
