@@ -11,6 +11,8 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/chela-gateway/chela/internal/text"
 )
 
 var furniture = []atom.Atom{atom.Nav, atom.Svg, atom.Template, atom.Dialog, atom.Select}
@@ -26,7 +28,7 @@ func toMarkdown(page string, address *url.URL) (string, error) {
 	for node := range document.Descendants() {
 		switch {
 		case node.DataAtom == atom.Title && node.Namespace == "" && title == "" && node.FirstChild != nil:
-			title = strings.Join(strings.Fields(node.FirstChild.Data), " ")
+			title = text.OneLine(node.FirstChild.Data)
 		case isClutter(node):
 			clutter = append(clutter, node)
 		case node.DataAtom == atom.Main && content == document:

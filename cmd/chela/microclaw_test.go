@@ -137,7 +137,7 @@ context_providers:
 
 func TestControlChatsAreNotSharedBetweenChannels(t *testing.T) {
 	s := newSandboxSite(t)
-	s.configure(`channels: {post: {allowFrom: [1, 2, 3, 9007199254740993]}, pigeon: {allowFrom: [1, 2, "*"]}}, control_chat_ids: ["post:1", 2, 9007199254740993]`)
+	s.configure(`channels: {post: {allowFrom: [1, 2, 3.0, 9007199254740993]}, pigeon: {allowFrom: [1, 2, "*"]}}, control_chat_ids: ["post:1", 2, 9007199254740993]`)
 	s.write("state/plugins/desk.yaml", deskManifest)
 	s.writePlugin("postman", postman)
 	s.write("state/extensions/postman/openclaw.plugin.json", `{"id": "postman", "channels": ["post", "pigeon"], "configSchema": {}}`)

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/chela-gateway/chela/internal/sandbox"
 )
 
 const self = "/proc/self/exe"
@@ -56,13 +58,7 @@ func RequireOnlyLoopback() error {
 // restartWithLoopback uses the one capability that it was given, and sheds it. Each thread has its own, hence the exec.
 func restartWithLoopback() error {
 	runtime.LockOSThread()
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	lo, _ := unix.NewIfreq("lo") // It fails only for a long name.
-	lo.SetUint16(unix.IFF_UP)
-	if err := unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, lo); err != nil {
+	if err := sandbox.RaiseLoopback(); err != nil {
 		return fmt.Errorf("bring up loopback: %w", err)
 	}
 	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {

@@ -29,13 +29,13 @@ type Claims struct {
 	Platform, Family     string
 }
 
-// DeviceID is the name that a key goes by.
-func DeviceID(key ed25519.PublicKey) string { return HashToken(string(key)) }
+// deviceID is the name that a key goes by.
+func deviceID(key ed25519.PublicKey) string { return HashToken(string(key)) }
 
 // Sign answers a challenge.
 func (c Claims) Sign(key ed25519.PrivateKey, nonce string, at int64) *Device {
 	public := key.Public().(ed25519.PublicKey)
-	device := &Device{ID: DeviceID(public), PublicKey: base64.RawURLEncoding.EncodeToString(public), SignedAt: at, Nonce: nonce}
+	device := &Device{ID: deviceID(public), PublicKey: base64.RawURLEncoding.EncodeToString(public), SignedAt: at, Nonce: nonce}
 	newer, _ := c.texts(device)
 	device.Signature = base64.RawURLEncoding.EncodeToString(ed25519.Sign(key, newer))
 	return device
@@ -53,7 +53,7 @@ func (c Claims) Verify(device *Device, nonce string) (fault string) {
 	switch {
 	case err != nil || len(key) != ed25519.PublicKeySize:
 		return "DEVICE_AUTH_PUBLIC_KEY_INVALID"
-	case device.ID != DeviceID(key):
+	case device.ID != deviceID(key):
 		return "DEVICE_AUTH_DEVICE_ID_MISMATCH"
 	case device.Nonce != nonce:
 		return "DEVICE_AUTH_NONCE_MISMATCH"

@@ -79,7 +79,7 @@ type pluginFiles struct {
 
 func filesOf(report host.Report) pluginFiles {
 	files := pluginFiles{dir: home.RealPath(report.Path), code: report.Manifest.Entries}
-	if isFile(files.dir) {
+	if home.IsFile(files.dir) {
 		files.dir, files.manifest = filepath.Dir(files.dir), files.dir
 	}
 	for _, name := range []string{"openclaw.plugin.json", "clawdbot.plugin.json", "plugin.json", ".claude-plugin/plugin.json", "HOOK.md"} {
@@ -88,14 +88,9 @@ func filesOf(report host.Report) pluginFiles {
 	return files
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 // find gives the path of a file that is the plugin's, or "".
 func (f pluginFiles) find(name string) string {
-	if path, _ := home.Resolve(f.dir, name); isFile(path) && home.Contains(f.dir, home.RealPath(path)) {
+	if path, _ := home.Resolve(f.dir, name); home.IsFile(path) && home.Contains(f.dir, home.RealPath(path)) {
 		return path
 	}
 	return ""
@@ -179,7 +174,7 @@ func (f pluginFiles) candidates() []string {
 	if config.LinesOf(f.manifest).Has("tools") {
 		files = slices.Insert(files, 0, f.manifest)
 	}
-	return slices.DeleteFunc(files, func(file string) bool { return !isFile(file) })
+	return slices.DeleteFunc(files, func(file string) bool { return !home.IsFile(file) })
 }
 
 func withoutPlace(message string, match []string) string {

@@ -117,13 +117,3 @@ func (h *Hub) prune() {
 		}
 	}
 }
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
-}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/host"
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/internal/queue"
 	"github.com/chela-gateway/chela/internal/session"
 	"github.com/chela-gateway/chela/internal/store"
@@ -187,7 +188,7 @@ func (h *Hub) showTyping(account plugin.Account, a arrival) (stop func()) {
 	if typist, ok := account.(plugin.Typist); ok {
 		go func() {
 			for typist.Typing(ctx, a.replyWith("").To) == nil {
-				if !pause(ctx, typingEvery) {
+				if pause.For(ctx, typingEvery) != nil {
 					return
 				}
 			}
@@ -234,7 +235,7 @@ func (h *Hub) finish(a arrival, reply letter) {
 		if err != nil && !failed {
 			h.Log.Error("a reply is held up, and will be sent when the database works again", "error", err)
 		}
-		if err == nil || !pause(h.lifetime, time.Second) {
+		if err == nil || pause.For(h.lifetime, time.Second) != nil {
 			return
 		}
 	}

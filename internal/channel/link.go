@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/chela-gateway/chela/internal/host"
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -84,7 +85,7 @@ func (l *link) keepConnected(ctx context.Context) {
 		if l.set(state, err) && state == StateUnauthorized {
 			l.hub.Notify("channels", l.account.Channel+" has stopped working", fmt.Sprintf("%v; `chela channels add %s` takes new ones", err, l.account.Channel))
 		}
-		if !pause(ctx, wait) {
+		if pause.For(ctx, wait) != nil {
 			return
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/store"
+	"github.com/chela-gateway/chela/internal/text"
 )
 
 // credentials are the settings that `channels add` asks for if they are not given.
@@ -127,7 +128,7 @@ func (a *app) showAccounts(status api.ChannelStatus) {
 	}
 	rows := [][]string{{"CHANNEL", "ACCOUNT", "STATE", "BOT", "UNSENT", "PROBLEM"}}
 	for _, account := range status.Accounts {
-		rows = append(rows, []string{account.Channel, account.AccountID, account.State, brief(account.Bot), strconv.Itoa(account.Unsent), strings.Join(strings.Fields(account.Error), " ")})
+		rows = append(rows, []string{account.Channel, account.AccountID, account.State, brief(account.Bot), strconv.Itoa(account.Unsent), text.OneLine(account.Error)})
 	}
 	a.table(rows)
 }

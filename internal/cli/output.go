@@ -74,7 +74,7 @@ func (f *fields) add(label string, values ...string) {
 }
 
 // brief makes a text fit in a table's cell.
-func brief(s string) string { return text.Shorten(strings.Join(strings.Fields(s), " "), 100) }
+func brief(s string) string { return text.Shorten(text.OneLine(s), 100) }
 
 // jsonFlag reads a flag's JSON, or JSON5.
 func jsonFlag(name, value string) (json.RawMessage, error) {

@@ -118,7 +118,7 @@ func (c *Confinement) environment(w want) map[string]string {
 func (h *Host) denier(id string, denials *warningList) func(string, grant.Grant) error {
 	allowance := rate.NewLimiter(1, denialBurst)
 	return func(action string, cure grant.Grant) error {
-		action = strings.Join(strings.Fields(text.Shorten(action, maxAction)), " ")
+		action = text.OneLine(text.Shorten(action, maxAction))
 		denial := fmt.Sprintf("plugin %s may not %s; to allow it, run `%s`", id, action, GrantCommand(id, cure))
 		if denials.add(denial) {
 			h.options.Log.Warn(denial)

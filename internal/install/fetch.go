@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -183,11 +182,7 @@ func (f *fetcher) copy(ctx context.Context, source Source) error {
 	case IsManifestFile(source.Path) && DescribesFolder(source.Path):
 		return errors.New("this file is only a plugin's manifest; name the plugin's folder")
 	case IsManifestFile(source.Path):
-		var content bytes.Buffer
-		if err := copyArchive(&content, from); err != nil {
-			return err
-		}
-		return home.WriteFile(filepath.Join(f.dir, filepath.Base(source.Path)), content.Bytes())
+		return f.target().CopyFile(from, filepath.Base(source.Path))
 	}
 	err = f.target().Copy(ctx, from)
 	if errors.Is(err, archive.ErrTooLarge) {
@@ -218,22 +213,7 @@ func (f *fetcher) checkOut(ctx context.Context, source Source) (err error) {
 
 // unpack works on a private copy, so that the bytes that were checked are the ones unpacked.
 func (f *fetcher) unpack(ctx context.Context, source Source) error {
-	name := filepath.Join(f.scratch, "archive")
-	save := func(write func(io.Writer) error) error {
-		file, err := os.Create(name)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(file), file.Close())
-	}
-	var err error
-	if source.URL == "" {
-		err = save(func(file io.Writer) error { return copyArchive(file, source.Path) })
-	} else {
-		err = npm.Get(ctx, source.URL, f.named, maxArchiveBytes, func(body io.Reader) error {
-			return save(func(file io.Writer) error { _, err := io.Copy(file, body); return err })
-		})
-	}
+	name, err := f.saveArchive(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -262,28 +242,28 @@ func (f *fetcher) unpack(ctx context.Context, source Source) error {
 	return os.Rename(inner, f.dir)
 }
 
+func (f *fetcher) saveArchive(ctx context.Context, source Source) (string, error) {
+	const name = "archive"
+	if source.URL == "" {
+		copied := archive.Target{Dir: filepath.Join(f.scratch, "copied"), Budget: &archive.Budget{MaxFiles: 1, MaxBytes: maxArchiveBytes}}
+		return filepath.Join(copied.Dir, name), copied.CopyFile(source.Path, name)
+	}
+	saved := filepath.Join(f.scratch, name)
+	return saved, npm.Get(ctx, source.URL, f.named, maxArchiveBytes, func(body io.Reader) error {
+		file, err := os.Create(saved)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(file, body)
+		return errors.Join(err, file.Close())
+	})
+}
+
 // isZip goes by the content of a download, whose address need not tell.
 func isZip(source Source, file io.ReaderAt) bool {
 	var start [2]byte
 	_, _ = file.ReadAt(start[:], 0) // What is too short is no archive of either kind.
 	return archiveExtension(source.Path) == ".zip" || source.URL != "" && string(start[:]) == "PK"
-}
-
-func copyArchive(to io.Writer, path string) error {
-	in, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
-		return err
-	}
-	if info.Size() > maxArchiveBytes {
-		return fmt.Errorf("%w: an archive may take %d MiB", archive.ErrTooLarge, maxArchiveBytes>>20)
-	}
-	_, err = io.CopyN(to, in, info.Size())
-	return err
 }
 
 // withoutWrapper steps into the one folder that most archives put everything in, past what macOS adds beside it.

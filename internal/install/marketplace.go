@@ -26,9 +26,8 @@ const HowToAddMarketplace = `add one to the config, as in plugin_marketplaces: [
 
 // Marketplaces are those of plugin_marketplaces. Each is read once, on need, so a value serves one command.
 type Marketplaces struct {
-	state home.Dir
-	all   []*marketplace
-	once  sync.Once
+	all  []*marketplace
+	once sync.Once
 }
 
 type marketplace struct {
@@ -43,7 +42,7 @@ type marketplace struct {
 
 // NewMarketplaces reads nothing yet. A relative path starts at the state folder.
 func NewMarketplaces(state home.Dir, written []string) *Marketplaces {
-	m := &Marketplaces{state: state}
+	m := &Marketplaces{}
 	for _, one := range written {
 		place := &marketplace{written: strings.TrimSpace(one)}
 		place.err = place.locate(state)

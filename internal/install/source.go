@@ -82,8 +82,7 @@ func ParseSource(typed string) (Source, error) {
 
 // IsManifestFile reports whether a path may be a plugin that is one file. It is installed as a folder that holds only that file.
 func IsManifestFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+	return home.IsFile(path) && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // DescribesFolder reports whether a file is named as the manifest of a plugin that is a folder.

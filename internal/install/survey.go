@@ -177,7 +177,7 @@ func (a Addon) state(installed bool) string {
 }
 
 func oneLine(command string) string {
-	return text.Shorten(strings.Join(strings.Fields(command), " "), 100)
+	return text.Shorten(text.OneLine(command), 100)
 }
 
 // Lines words the survey for a person. The last says whether the plugin can run, going by whether it has loaded yet.

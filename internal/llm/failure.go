@@ -133,7 +133,7 @@ func (e *endpoint) quote(said string) string {
 		said = strings.ReplaceAll(said, secret, "[redacted]")
 	}
 	const longest = 600
-	return strings.Join(strings.Fields(text.Shorten(said, longest)), " ")
+	return text.OneLine(text.Shorten(said, longest))
 }
 
 // A complaint is the error object of any of the services.

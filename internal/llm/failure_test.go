@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chela-gateway/chela/internal/llm/llmtest"
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -175,7 +176,7 @@ func TestCancellation(t *testing.T) {
 	r := newRig(t, inTurn(llmtest.Reply{Status: 503}))
 	r.router.retry.sleep = func(ctx context.Context, _ time.Duration) error {
 		cancel()
-		return sleep(ctx, time.Hour)
+		return pause.For(ctx, time.Hour)
 	}
 	_, err = r.chain("chat/m", "spare/m").Stream(ctx, hello, nil)
 	equal(t, "while waiting", err, context.Canceled)

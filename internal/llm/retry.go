@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -18,7 +19,7 @@ type retryPolicy struct {
 	sleep       func(context.Context, time.Duration) error
 }
 
-var defaultRetryPolicy = retryPolicy{attempts: 3, firstDelay: 500 * time.Millisecond, longestWait: 30 * time.Second, sleep: sleep}
+var defaultRetryPolicy = retryPolicy{attempts: 3, firstDelay: 500 * time.Millisecond, longestWait: 30 * time.Second, sleep: pause.For}
 
 // delay says how long to wait after a failed attempt, and whether to try again at all.
 func (p retryPolicy) delay(attempt int, failed *plugin.ModelError) (time.Duration, bool) {
@@ -31,15 +32,6 @@ func (p retryPolicy) delay(attempt int, failed *plugin.ModelError) (time.Duratio
 	}
 	// Jitter only lengthens the wait, so a retry never comes before the service asked.
 	return wait + rand.N(wait/4+1), true
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
 }
 
 // retryAfter reads the wait that a response asks for, or zero.

@@ -14,8 +14,8 @@ import (
 	"github.com/chela-gateway/chela/plugin"
 )
 
-// ErrNoModel means that neither the config nor the environment offers a model.
-var ErrNoModel = errors.New(`no model is set up: run "chela secrets set ANTHROPIC_API_KEY" (or OPENAI_API_KEY), or for a local model ` +
+// errNoModel means that neither the config nor the environment offers a model.
+var errNoModel = errors.New(`no model is set up: run "chela secrets set ANTHROPIC_API_KEY" (or OPENAI_API_KEY), or for a local model ` +
 	`put {"models": {"providers": {"ollama": {"models": [{"id": "llama3.2"}]}}}} in chela.json`)
 
 // A Router knows the providers. It is safe for concurrent use.
@@ -96,7 +96,7 @@ func (r *Router) Chain(c Choice) (*Chain, error) {
 		c.Primary = r.defaultModel
 	}
 	if c.Primary == "" {
-		return nil, ErrNoModel
+		return nil, errNoModel
 	}
 	chain := &Chain{router: r}
 	for _, name := range append([]string{c.Primary}, c.Fallbacks...) {

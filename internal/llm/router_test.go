@@ -51,7 +51,7 @@ func TestDefaultModel(t *testing.T) {
 	}}
 	bothKeys := env("ANTHROPIC_API_KEY", "a", "OPENAI_API_KEY", "o")
 	var suggested struct{ Models Settings }
-	advice := ErrNoModel.Error()
+	advice := errNoModel.Error()
 	equal(t, "advice", json.Unmarshal([]byte(advice[strings.Index(advice, "{"):strings.LastIndex(advice, "}")+1]), &suggested), nil)
 	equal(t, "advice", suggested.Models.Validate(), nil)
 
@@ -73,7 +73,7 @@ func TestDefaultModel(t *testing.T) {
 	}
 	for _, router := range []*Router{NewRouter(Settings{}, env(), nil), NewRouter(Settings{Mode: modeReplace}, bothKeys, nil)} {
 		_, err := router.Chain(Choice{})
-		equal(t, "error", err, ErrNoModel)
+		equal(t, "error", err, errNoModel)
 	}
 }
 

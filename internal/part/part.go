@@ -196,7 +196,7 @@ func read(root, file string, kind Kind) (p Part, warnings []string, err error) {
 		return p, nil, err
 	}
 	firstLine, _, _ := strings.Cut(strings.TrimLeft(body, "# \t\n"), "\n")
-	p = Part{Kind: kind, Root: root, File: file, size: len(body), Description: text.Shorten(strings.Join(strings.Fields(cmp.Or(string(h.Description), firstLine)), " "), maxDescriptionBytes)}
+	p = Part{Kind: kind, Root: root, File: file, size: len(body), Description: text.Shorten(text.OneLine(cmp.Or(string(h.Description), firstLine)), maxDescriptionBytes)}
 	p.Stem = Slug(suffix().ReplaceAllString(path.Base(file), ""))
 	p.Name, warnings = p.Stem, h.Warnings(file)
 	switch kind {

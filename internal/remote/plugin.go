@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/internal/remote/protocol"
 	"github.com/chela-gateway/chela/internal/rpc"
 	"github.com/chela-gateway/chela/plugin"
@@ -238,12 +239,7 @@ func (p *Plugin) backOff(ctx context.Context) error {
 	if wait <= 0 {
 		return nil
 	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return pause.For(ctx, wait)
 }
 
 func (p *Plugin) hello() Hello {

@@ -36,7 +36,7 @@ func (p *program) prepareNetwork(files *layout) (*network, error) {
 	n := &network{own: randomLoopback(), unixPrefix: "@chela/" + rand.Text() + "/", files: files}
 	if p.Mode == Namespaces {
 		n.own = loopback
-		if err := raiseLoopback(); err != nil {
+		if err := RaiseLoopback(); err != nil {
 			return nil, fmt.Errorf("bring up the sandbox's loopback: %w", err)
 		}
 	}
@@ -75,7 +75,8 @@ func (p *program) offerProxy(n *network) error {
 	return err
 }
 
-func raiseLoopback() error {
+// RaiseLoopback brings up the one interface of a new network namespace.
+func RaiseLoopback() error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

@@ -140,7 +140,7 @@ func TestRunawaysFailAlone_R1(t *testing.T) {
 			spec.Stdin = stdin
 			process, err := Start(ctx, spec)
 			must(t, err)
-			if _, err := process.Wait(); !errors.Is(err, ErrLimit) || !strings.Contains(err.Error(), limit) {
+			if _, err := process.Wait(); !errors.Is(err, errLimit) || !strings.Contains(err.Error(), limit) {
 				t.Errorf("got %v, want the limit of %s", err, limit)
 			}
 			spec.Stdin = nil

@@ -47,7 +47,7 @@ type notice struct {
 func (n notice) err() error {
 	switch {
 	case n.Limit != "":
-		return fmt.Errorf("%w of %s", ErrLimit, n.Limit)
+		return fmt.Errorf("%w of %s", errLimit, n.Limit)
 	case n.Error != "":
 		return fmt.Errorf("sandbox: %s", n.Error)
 	default:

@@ -25,8 +25,8 @@ const Role = "__sandbox"
 var (
 	// ErrUnavailable is wrapped by [Start]'s error where programs cannot be confined.
 	ErrUnavailable = errors.New("programs cannot be confined on this machine")
-	// ErrLimit is wrapped by [Process.Wait]'s error when a program was ended for passing its [Limits].
-	ErrLimit = errors.New("stopped at its limit")
+	// errLimit is wrapped by [Process.Wait]'s error when a program was ended for passing its [Limits].
+	errLimit = errors.New("stopped at its limit")
 )
 
 // A Spec is a program and all that it may use.
@@ -99,7 +99,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 }
 
 // Wait returns once every process is gone and the output is written. The code is
-// the program's, or 128 plus the signal that ended it. An error is [ErrLimit], the
+// the program's, or 128 plus the signal that ended it. An error is [errLimit], the
 // cause of the context's end or a fault of ours, and never the program's own failure.
 func (p *Process) Wait() (int, error) { return p.wait() }
 

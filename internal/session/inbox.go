@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,7 +21,7 @@ const threadMark = ":thread:"
 // Why [Config.Admit] turns a message away.
 var (
 	ErrStranger = errors.New("the sender may ask to be paired")
-	ErrIgnored  = errors.New("the message is not for the agent")
+	errIgnored  = errors.New("the message is not for the agent")
 )
 
 // An Inbox takes what plugins bring to the agents.
@@ -118,6 +119,9 @@ func idOf(listed any) string {
 	if listed == nil {
 		return ""
 	}
+	if number, isNumber := listed.(json.Number); isNumber {
+		return strings.TrimSuffix(string(number), ".0") // As a spreadsheet writes it.
+	}
 	return strings.TrimSpace(fmt.Sprint(listed))
 }
 
@@ -140,11 +144,11 @@ func (c *Config) Admit(channel, accountID string, trusted bool, m plugin.Incomin
 	key := []string{"channel", channel, url.QueryEscape(accountID), url.QueryEscape(m.SenderID)}
 	switch {
 	case strings.TrimSpace(m.SenderID) == "" || m.SenderID == "*" || len(m.SenderID) > maxKeyBytes || strings.ContainsRune(m.SenderID, 0):
-		return plugin.Caller{}, ErrIgnored
+		return plugin.Caller{}, errIgnored
 	case m.Group:
 		rules := settings.rulesIn(m.SpaceID, m.ChatID)
 		if !rules.admits(m.SenderID) || rules.requireMention && !m.Mentioned {
-			return plugin.Caller{}, ErrIgnored
+			return plugin.Caller{}, errIgnored
 		}
 		key = append(key, "group", url.QueryEscape(m.ChatID))
 	case settings.admitsDirect(m.SenderID):
@@ -152,7 +156,7 @@ func (c *Config) Admit(channel, accountID string, trusted bool, m plugin.Incomin
 	case cmp.Or(settings.DMPolicy, "pairing") == "pairing":
 		return plugin.Caller{}, ErrStranger
 	default:
-		return plugin.Caller{}, ErrIgnored
+		return plugin.Caller{}, errIgnored
 	}
 	isOwner := trusted && !m.Group && lists(settings.OwnerIDs, m.SenderID)
 	if isOwner {

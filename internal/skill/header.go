@@ -103,14 +103,12 @@ func plainText(written string) string {
 	if strings.Trim(first, "|>+- \t") == "" {
 		written = rest
 	}
-	written = oneLine(written)
+	written = text.OneLine(written)
 	if last := len(written) - 1; last > 0 && written[0] == written[last] && strings.ContainsAny(written[:1], `"'`) {
 		return written[1:last]
 	}
 	return written
 }
-
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 
 // Decode is [Split] that fills the struct that into points to. Keys that it lacks are passed over.
 func Decode(name, document string, into any) (body string, err error) {

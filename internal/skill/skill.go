@@ -179,8 +179,8 @@ func (s *search) read(folder string) (found plugin.Skill, err error) {
 	}
 	firstLine, _, _ := strings.Cut(strings.TrimLeft(body, "# \t\n"), "\n")
 	found = plugin.Skill{
-		Name:        oneLine(string(h.Name)),
-		Description: text.Shorten(oneLine(cmp.Or(string(h.Description), firstLine)), maxDescriptionBytes),
+		Name:        text.OneLine(string(h.Name)),
+		Description: text.Shorten(text.OneLine(cmp.Or(string(h.Description), firstLine)), maxDescriptionBytes),
 		NoCommand:   !h.UserInvocable.Or(true), CommandOnly: h.DisableModel.Or(false), Arguments: h.Arguments,
 	}
 	if !validName(found.Name) {

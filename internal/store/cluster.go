@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/chela-gateway/chela/internal/pause"
 )
 
 // The store's own topics.
@@ -137,21 +139,12 @@ func (c *cluster) listen(ctx context.Context, line *pgx.Conn) {
 		}
 		line.Close(ctx)
 		for err != nil {
-			if !pause(ctx, reconnectDelay) {
+			if pause.For(ctx, reconnectDelay) != nil {
 				return
 			}
 			line, err = c.attend(ctx)
 		}
 		c.deliver("", "")
-	}
-}
-
-func pause(ctx context.Context, delay time.Duration) (goOn bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
 	}
 }
 
@@ -169,7 +162,7 @@ func (c *cluster) watchPeers(ctx context.Context) {
 			case <-ctx.Done():
 			}
 		}
-		if !pause(ctx, rollInterval) {
+		if pause.For(ctx, rollInterval) != nil {
 			return
 		}
 	}

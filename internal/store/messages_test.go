@@ -46,7 +46,7 @@ func TestAGatewayThatWasTakenForDeadCannotGoOnWithItsRun(t *testing.T) {
 	_, beginErr := cutOff.Begin(run)
 	appendErr := cutOff.Append(run.ID, session.ID, say("late")...)
 	outcome, err := cutOff.Await(t.Context(), run.ID)
-	if check(t, err); !errors.Is(beginErr, ErrRunOver) || !errors.Is(appendErr, ErrRunOver) || session.Length != 1 || string(outcome) != `"interrupted"` {
+	if check(t, err); !errors.Is(beginErr, errRunOver) || !errors.Is(appendErr, errRunOver) || session.Length != 1 || string(outcome) != `"interrupted"` {
 		t.Errorf("got %v, %v, %+v and %s", beginErr, appendErr, session, outcome)
 	}
 }

@@ -25,8 +25,8 @@ var (
 	serverKeepAlive = map[string]string{"tcp_keepalives_idle": "2", "tcp_keepalives_interval": "1", "tcp_keepalives_count": "3", "tcp_user_timeout": "5000"}
 )
 
-// IsURL tells a Postgres location from a path.
-func IsURL(location string) bool {
+// isURL tells a Postgres location from a path.
+func isURL(location string) bool {
 	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
 }
 
@@ -51,7 +51,7 @@ func ServerAt(url string) (Server, error) {
 
 func parseURL(url string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(url)
-	if err != nil || !IsURL(url) {
+	if err != nil || !isURL(url) {
 		// The parser's own error quotes the URL, and cannot find the password in a broken one.
 		return nil, errors.New("store.url must look like postgres://USER:PASSWORD@HOST:5432/DATABASE, with any of @ / : # ? % in the password percent-encoded, and options and certificate files that are sound")
 	}

@@ -21,8 +21,8 @@ type Run struct {
 	Outcome json.RawMessage
 }
 
-// ErrRunOver keeps a gateway that was taken for dead from writing into a conversation that has moved on.
-var ErrRunOver = errors.New("this gateway was cut off from the database, and another has ended the turn")
+// errRunOver keeps a gateway that was taken for dead from writing into a conversation that has moved on.
+var errRunOver = errors.New("this gateway was cut off from the database, and another has ended the turn")
 
 // Accept stores a new run, last in its conversation's line. If its ID is taken, it returns the earlier run instead.
 func (s *Store) Accept(run Run) (earlier *Run, err error) {
@@ -72,7 +72,7 @@ func (c conn) holdOpen(runID string) error {
 	}
 	over, err := column[bool](c, `SELECT outcome IS NOT NULL FROM runs WHERE id = $1 FOR UPDATE`, runID)
 	if len(over) > 0 && over[0] {
-		return ErrRunOver
+		return errRunOver
 	}
 	return err
 }
@@ -115,7 +115,7 @@ func (s *Store) Unfinished() (runs []Run, err error) {
 // Abandon ends a run that nobody is working on. Input that still waits joins the conversation, if keep says so.
 func (s *Store) Abandon(run Run, outcome any, keep func(input []plugin.Message) bool) error {
 	return s.write(func(c conn) error {
-		if err := c.holdOpen(run.ID); errors.Is(err, ErrRunOver) {
+		if err := c.holdOpen(run.ID); errors.Is(err, errRunOver) {
 			return nil
 		} else if err != nil {
 			return err

@@ -30,7 +30,7 @@ type Store struct {
 func Open(location string) (*Store, error) {
 	s := &Store{id: rand.Text()}
 	connect, join := s.connectSQLite, s.joinSQLite
-	if IsURL(location) {
+	if isURL(location) {
 		connect, join = s.connectPostgres, s.joinCluster
 	}
 	if err := connect(location); err != nil {

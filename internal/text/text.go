@@ -72,6 +72,9 @@ func Shorten(s string, limit int) string {
 	return Head(s, limit) + "…"
 }
 
+// OneLine puts one space for each run of white space, and none at the ends.
+func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
 // Suggest returns ` (did you mean "x"?)` for the candidate that word most
 // likely misspells, or "".
 func Suggest(word string, candidates []string) string {

@@ -55,3 +55,9 @@ func TestSuggest(t *testing.T) {
 		}
 	}
 }
+
+func TestVisibleShowsWhatAScreenWouldHide(t *testing.T) {
+	if got := Visible("ls\r\x1b[2K\u202erm\ufe0f\n\té"); got != `ls\r\x1b[2K\u202erm\ufe0f`+"\n\té" {
+		t.Error(got)
+	}
+}

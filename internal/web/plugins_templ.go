@@ -1322,7 +1322,7 @@ func itemRow(report host.Report, item host.ItemReport) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = plain(visible(item.Runs)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = plain(text.Visible(item.Runs)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -82,19 +81,6 @@ func indented(data string) string {
 		return data
 	}
 	return laidOut.String()
-}
-
-// visible writes out the characters that a screen would hide or obey, for what the owner is asked to approve.
-func visible(content string) string {
-	var shown strings.Builder
-	for _, r := range content {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
-			shown.WriteRune(r)
-		} else {
-			fmt.Fprintf(&shown, `\u%04x`, r)
-		}
-	}
-	return shown.String()
 }
 
 // tone is the colour of a status, whichever part it is of.

@@ -78,7 +78,7 @@ func (s *Scheduler) Enabled() bool { return *cmp.Or(s.settings.Load().Enabled, n
 
 // Zone is that of schedules that name none.
 func (s *Scheduler) Zone() string {
-	return cmp.Or(strings.TrimSpace(s.settings.Load().Timezone), LocalZone())
+	return cmp.Or(strings.TrimSpace(s.settings.Load().Timezone), localZone())
 }
 
 // Preview checks a schedule, and gives it as it would be stored, with its next slots.
@@ -87,7 +87,7 @@ func (s *Scheduler) Preview(schedule Schedule, count int) (Schedule, []time.Time
 	if err != nil {
 		return schedule, nil, runner.Refuse("%w", err)
 	}
-	return schedule, schedule.Upcoming(time.Now(), min(count, maxPreview)), nil
+	return schedule, schedule.upcoming(time.Now(), min(count, maxPreview)), nil
 }
 
 // Add makes a job that runs with its maker's rights.
@@ -103,13 +103,13 @@ func (s *Scheduler) Add(ctx context.Context, spec Spec, maker plugin.Caller) (*J
 	}
 	err = s.change(func(tx *store.Tx) error {
 		if !maker.Owner {
-			if count, _, err := store.CountCronJobs(tx, store.CronFilter{Maker: MakerKey(job.Maker)}); err != nil {
+			if count, _, err := store.CountCronJobs(tx, store.CronFilter{Maker: makerKey(job.Maker)}); err != nil {
 				return err
 			} else if count >= maxGuestJobs {
 				return runner.Refuse("only the owner may have over %d jobs; remove one first", maxGuestJobs)
 			}
 		}
-		if namesakes, err := store.CronJobsCalled[Job](tx, MakerKey(job.Maker), job.Name); err != nil {
+		if namesakes, err := store.CronJobsCalled[Job](tx, makerKey(job.Maker), job.Name); err != nil {
 			return err
 		} else if len(namesakes) > 0 && spec.Name != "" {
 			warnings = append(warnings, "the job "+namesakes[0].ID+" has the same name, and is kept too; remove it if this one replaces it")
@@ -204,9 +204,9 @@ func (s *Scheduler) retime(job *Job) error {
 	if err != nil {
 		return runner.Refuse("%w", err)
 	}
-	slots := schedule.Upcoming(now, 1)
+	slots := schedule.upcoming(now, 1)
 	if !job.Maker.Owner {
-		slots = schedule.Upcoming(now, maxPreview)
+		slots = schedule.upcoming(now, maxPreview)
 	}
 	for i := 1; i < len(slots); i++ {
 		if slots[i].Sub(slots[i-1]) < minGuestInterval {
@@ -266,14 +266,14 @@ func (s *Scheduler) Closed(run *runner.Run) {
 	}
 }
 
-// A Scope is the jobs that someone may see and change: a [MakerKey], or [Everyone].
+// A Scope is the jobs that someone may see and change: a [makerKey], or [Everyone].
 type Scope string
 
 // Everyone is the scope of the owner's own clients.
 const Everyone Scope = ""
 
-// ErrNoSuchJob is in the words that OpenClaw's CLI looks for.
-var ErrNoSuchJob = errors.New("cron job not found")
+// errNoSuchJob is in the words that OpenClaw's CLI looks for.
+var errNoSuchJob = errors.New("cron job not found")
 
 func (*Scheduler) find(db store.Reader, scope Scope, idOrName string) (*Job, error) {
 	jobs, err := store.CronJobsCalled[Job](db, string(scope), strings.TrimSpace(idOrName))
@@ -281,9 +281,9 @@ func (*Scheduler) find(db store.Reader, scope Scope, idOrName string) (*Job, err
 	case err != nil:
 		return nil, err
 	case len(jobs) == 0 && scope == Everyone:
-		return nil, runner.Refuse("%w: %.80s; `chela cron list` shows the jobs", ErrNoSuchJob, idOrName)
+		return nil, runner.Refuse("%w: %.80s; `chela cron list` shows the jobs", errNoSuchJob, idOrName)
 	case len(jobs) == 0:
-		return nil, runner.Refuse("%w: %.80s", ErrNoSuchJob, idOrName)
+		return nil, runner.Refuse("%w: %.80s", errNoSuchJob, idOrName)
 	case len(jobs) > 1:
 		return nil, runner.Refuse("several jobs are called %q, such as %s and %s; use an id", idOrName, jobs[0].ID, jobs[1].ID)
 	}

@@ -115,8 +115,8 @@ type State struct {
 // Source is what the job's runs are filed under.
 func Source(jobID string) string { return "cron:" + jobID }
 
-// MakerKey is the same for all that one person or plugin makes with one agent.
-func MakerKey(maker plugin.Caller) string {
+// makerKey is the same for all that one person or plugin makes with one agent.
+func makerKey(maker plugin.Caller) string {
 	if maker.Owner {
 		return "owner " + maker.AgentID
 	}
@@ -124,7 +124,7 @@ func MakerKey(maker plugin.Caller) string {
 }
 
 func (j *Job) row() store.CronRow {
-	row := store.CronRow{ID: j.ID, Name: j.Name, Maker: MakerKey(j.Maker), Enabled: *j.Enabled, NextRunAt: j.State.NextRunAt, UpdatedAt: j.UpdatedAt, Body: j}
+	row := store.CronRow{ID: j.ID, Name: j.Name, Maker: makerKey(j.Maker), Enabled: *j.Enabled, NextRunAt: j.State.NextRunAt, UpdatedAt: j.UpdatedAt, Body: j}
 	if j.Payload.Kind == chore {
 		row.Maker = chore
 	}
@@ -157,7 +157,7 @@ func (s *Spec) tidy() error {
 		s.SessionTarget = "main"
 	}
 	s.Enabled, s.WakeMode = cmp.Or(s.Enabled, new(true)), "now"
-	s.Name = strings.Join(strings.Fields(cmp.Or(strings.TrimSpace(s.Name), text.Shorten(cmp.Or(p.Message, p.Text, p.Tool, p.SOP), 40))), " ")
+	s.Name = text.OneLine(cmp.Or(strings.TrimSpace(s.Name), text.Shorten(cmp.Or(p.Message, p.Text, p.Tool, p.SOP), 40)))
 	d.Channel, d.To = strings.TrimSpace(d.Channel), strings.TrimSpace(d.To)
 	err := cmp.Or(
 		choose("delivery.mode", &d.Mode, "none", "announce", "webhook"),

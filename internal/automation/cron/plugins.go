@@ -12,7 +12,7 @@ import (
 // ServePlugin carries out a plugin's order. An order cannot name a conversation, an agent, an SOP or a URL, so none reaches the owner's.
 func (s *Scheduler) ServePlugin(ctx context.Context, pluginID string, order plugin.JobOrder) (any, error) {
 	maker := plugin.Caller{AgentID: s.runs.Sessions.Config().Default, Channel: "plugin", SenderID: pluginID, Plugin: pluginID}
-	scope := Scope(MakerKey(maker))
+	scope := Scope(makerKey(maker))
 	switch order.Action {
 	case "list":
 		return s.List(store.CronFilter{Maker: string(scope)}, store.CronPage{Limit: maxGuestJobs})

@@ -74,7 +74,7 @@ func (s Schedule) Settle(now time.Time, defaultZone string) (Schedule, error) {
 		}
 		settled.EveryMS, settled.AnchorMS = s.EveryMS, cmp.Or(s.AnchorMS, now.UnixMilli())
 	case KindCron:
-		settled.Expr, settled.Zone = strings.Join(strings.Fields(s.Expr), " "), zoneName
+		settled.Expr, settled.Zone = text.OneLine(s.Expr), zoneName
 	default:
 		return s, fmt.Errorf(`a schedule's kind is "cron", "every" or "at", not %.40q`, s.Kind)
 	}
@@ -118,8 +118,8 @@ func (s Schedule) Timetable() (Timetable, error) {
 	return func(after time.Time) time.Time { return nextByClock(fields, after.In(zone)) }, nil
 }
 
-// Upcoming lists the next slots of a schedule that has been settled.
-func (s Schedule) Upcoming(after time.Time, count int) (slots []time.Time) {
+// upcoming lists the next slots of a schedule that has been settled.
+func (s Schedule) upcoming(after time.Time, count int) (slots []time.Time) {
 	next, err := s.Timetable()
 	for err == nil && len(slots) < count {
 		if after = next(after); after.IsZero() {
@@ -239,8 +239,8 @@ func LoadZone(name string) (*time.Location, error) {
 // zones spares each slot the reading of a file.
 var zones sync.Map
 
-// LocalZone names this machine's zone, or UTC where the system gives it no IANA name.
-func LocalZone() string {
+// localZone names this machine's zone, or UTC where the system gives it no IANA name.
+func localZone() string {
 	link, _ := os.Readlink("/etc/localtime")
 	name := strings.TrimPrefix(cmp.Or(os.Getenv("TZ"), link), ":")
 	if _, below, isPath := strings.Cut(name, "zoneinfo/"); isPath {

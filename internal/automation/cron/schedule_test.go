@@ -18,7 +18,7 @@ func slotsFrom(t *testing.T, expr, zoneName, from string, count int) (shown []st
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, slot := range schedule.Upcoming(now, count) {
+	for _, slot := range schedule.upcoming(now, count) {
 		shown = append(shown, slot.In(zone).Format("01-02 15:04-0700"))
 	}
 	return shown
@@ -76,7 +76,7 @@ func TestSlotsAgreeWithWatchingTheClock_C3(t *testing.T) {
 			}
 		}
 		schedule := Schedule{Kind: KindCron, Zone: zone.String(), Expr: strings.Replace(fmt.Sprint(minute, " ", hour, " * * *"), "-1", "*", 1)}
-		for i, slot := range schedule.Upcoming(from, len(want)) {
+		for i, slot := range schedule.upcoming(from, len(want)) {
 			if slot.Unix() != want[i] {
 				t.Fatalf("%s: slot %d is %s, not %s", schedule, i, slot.In(zone), time.Unix(want[i], 0).In(zone))
 			}
@@ -104,7 +104,7 @@ func FuzzSchedule(f *testing.F) {
 	f.Fuzz(func(t *testing.T, written, zone string) {
 		for _, kind := range []string{KindCron, KindAt} {
 			schedule, err := Schedule{Kind: kind, Expr: written, At: written, Zone: zone}.Settle(now, "UTC")
-			if slots := schedule.Upcoming(now, 3); err == nil && (len(slots) == 0 || !slots[0].After(now) || !slices.IsSortedFunc(slots, time.Time.Compare)) {
+			if slots := schedule.upcoming(now, 3); err == nil && (len(slots) == 0 || !slots[0].After(now) || !slices.IsSortedFunc(slots, time.Time.Compare)) {
 				t.Fatalf("%s gives %v", schedule, slots)
 			}
 		}

@@ -78,7 +78,7 @@ func (p *Plugin) Register(api plugin.API) error {
 }
 
 func (s *Scheduler) act(ctx context.Context, caller plugin.Caller, args arguments) (string, error) {
-	scope, action := Scope(MakerKey(caller)), strings.ToLower(strings.TrimSpace(args.Action))
+	scope, action := Scope(makerKey(caller)), strings.ToLower(strings.TrimSpace(args.Action))
 	if caller.Channel == host.WebhookChannel {
 		return "", errors.New("a webhook's run cannot manage jobs")
 	}
@@ -150,7 +150,7 @@ func (j *Job) NextInWords(count int, now time.Time) (words []string) {
 		return nil
 	}
 	next := time.UnixMilli(j.State.NextRunAt)
-	for _, slot := range append([]time.Time{next}, j.Schedule.Upcoming(next, count-1)...) {
+	for _, slot := range append([]time.Time{next}, j.Schedule.upcoming(next, count-1)...) {
 		words = append(words, j.Schedule.Words(slot, now))
 	}
 	return words

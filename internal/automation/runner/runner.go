@@ -15,6 +15,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/automation/sop"
 	"github.com/chela-gateway/chela/internal/host"
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/internal/queue"
 	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/session"
@@ -122,9 +123,7 @@ func (r *Runner) schedule(tx queue.Tx, id string, at time.Time) error {
 // advanceHere leaves the run's task in the queue, for a gateway to find if this command does not finish.
 func (r *Runner) advanceHere(id string, at time.Time) {
 	for wait := time.Until(at); ; wait = heldDelay {
-		select {
-		case <-time.After(wait):
-		case <-r.localCtx.Done():
+		if pause.For(r.localCtx, wait) != nil {
 			return
 		}
 		if err := r.advance(r.localCtx, id); err == nil {
@@ -159,7 +158,7 @@ func (r *Runner) advance(ctx context.Context, id string) error {
 		}
 		run, next, err = r.record(ctx, run, next, result, failure)
 	}
-	if errors.Is(err, errOver) || errors.Is(err, ErrNoSuchRun) {
+	if errors.Is(err, errOver) || errors.Is(err, errNoSuchRun) {
 		return nil
 	}
 	return err
@@ -204,9 +203,7 @@ func (r *Runner) record(ctx context.Context, before *Run, done *move, result Res
 		if !complained {
 			r.Log.Error("could not store a step's result; it is kept until the database works again", "run", before.ID, "error", err)
 		}
-		select {
-		case <-time.After(storeDelay):
-		case <-ctx.Done():
+		if pause.For(ctx, storeDelay) != nil {
 			return nil, nil, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/automation/sop"
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/internal/queue"
 	"github.com/chela-gateway/chela/internal/schema"
 	"github.com/chela-gateway/chela/internal/store"
@@ -19,8 +20,8 @@ import (
 	"github.com/chela-gateway/chela/plugin"
 )
 
-// ErrNoSuchRun is returned for an id that is unknown, or has been pruned.
-var ErrNoSuchRun = errors.New("there is no such run")
+// errNoSuchRun is returned for an id that is unknown, or has been pruned.
+var errNoSuchRun = errors.New("there is no such run")
 
 // A Refusal is the fault of what was asked for, and not of the gateway.
 type Refusal struct{ error }
@@ -157,7 +158,7 @@ func (r *Runner) Start(run *Run) error {
 func (*Runner) stored(db store.Reader, id string) (*Run, error) {
 	run, err := store.JobRun[Run](db, id)
 	if run == nil && err == nil {
-		err = Refuse("%w: %.80q; `chela cron runs` and `chela sop show NAME` list runs with their ids", ErrNoSuchRun, id)
+		err = Refuse("%w: %.80q; `chela cron runs` and `chela sop show NAME` list runs with their ids", errNoSuchRun, id)
 	}
 	return run, err
 }
@@ -197,7 +198,7 @@ func (r *Runner) unmask(run *Run) error {
 // Await returns a run once it is over or waits for the owner, or for a gateway to deliver it.
 func (r *Runner) Await(ctx context.Context, id string) (*Run, error) {
 	const longestPause = 500 * time.Millisecond
-	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, longestPause) {
+	for wait := 2 * time.Millisecond; ; wait = min(wait*3/2, longestPause) {
 		run, err := r.Get(id)
 		if err != nil || !run.Open() || run.Approval() != nil && !run.CancelWanted || run.Status.Over() && r.cannotDeliver(run) {
 			return run, err
@@ -205,10 +206,9 @@ func (r *Runner) Await(ctx context.Context, id string) (*Run, error) {
 		if r.draining.Load() && run.Holder != r.Store.ID() {
 			return nil, fmt.Errorf("the gateway is stopping, and the run %s will go on at its next start", id)
 		}
-		select {
-		case <-time.After(pause): // The run may be on another gateway.
-		case <-ctx.Done():
-			return run, context.Cause(ctx)
+		// The run may be on another gateway.
+		if err := pause.For(ctx, wait); err != nil {
+			return run, err
 		}
 	}
 }

@@ -202,9 +202,5 @@ func assignments(prefix, sign string, values map[string]string) (lines []string)
 	return lines
 }
 
-var unseen = text.Pattern(`[^\PC\n]`)
-
 // visible spells out the characters that would not show on a screen, so that nothing runs unseen.
-func visible(lines []string) string {
-	return unseen().ReplaceAllStringFunc(strings.Join(lines, "\n"), func(r string) string { return strings.Trim(fmt.Sprintf("%+q", r), `"`) })
-}
+func visible(lines []string) string { return text.Visible(strings.Join(lines, "\n")) }

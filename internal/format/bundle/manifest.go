@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/install"
 	"github.com/chela-gateway/chela/internal/part"
@@ -68,7 +69,7 @@ func (b *bundle) fault(format string, args ...any) {
 }
 
 func open(dir string) (*bundle, error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if !home.IsFolder(dir) {
 		return nil, host.ErrNotThisFormat
 	}
 	b := &bundle{dir: dir, fields: config.Tree{}, declarations: slices.Concat(manifestFiles, defaultHookFiles, defaultServerFiles)}

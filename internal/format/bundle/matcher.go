@@ -95,7 +95,7 @@ type condition struct {
 }
 
 func newCondition(written string) (*condition, error) {
-	written = strings.Join(strings.Fields(written), " ")
+	written = text.OneLine(written)
 	match := ruleForm().FindStringSubmatch(written)
 	if match == nil {
 		return nil, fmt.Errorf("its if is %q, but must be a rule such as Bash(git *)", written)

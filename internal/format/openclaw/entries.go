@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/chela-gateway/chela/internal/home"
 )
 
 var (
@@ -95,7 +96,7 @@ func findEntry(dir string, names ...string) string {
 	}
 	for _, candidate := range candidates {
 		file := filepath.Join(dir, candidate)
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+		if home.IsFile(file) {
 			return file
 		}
 	}

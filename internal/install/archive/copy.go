@@ -36,6 +36,15 @@ func (t Target) Copy(ctx context.Context, from string) error {
 	})
 }
 
+// CopyFile makes a folder that holds a copy of one file, under the given name.
+func (t Target) CopyFile(from, name string) error {
+	u, err := t.start()
+	if err != nil {
+		return err
+	}
+	return u.copyFile(name, from)
+}
+
 func (u *unpacker) copyFile(name, path string) error {
 	in, err := os.Open(path)
 	if err != nil {

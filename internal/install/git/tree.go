@@ -23,7 +23,6 @@ const (
 
 type entry struct {
 	mode, object, name string
-	size               int64
 }
 
 // list gives the files at or below a path. A few small trees can stand for billions, so it stops at the budget.
@@ -43,7 +42,7 @@ func (r Repository) list(ctx context.Context, commit, path string, budget *archi
 		about, name, _ := strings.Cut(strings.TrimSuffix(line, "\x00"), "\t")
 		fields := append(strings.Fields(about), "", "", "", "")
 		size, _ := strconv.ParseInt(fields[3], 10, 64) // A submodule has none.
-		entries, err = append(entries, entry{fields[0], fields[2], name, size}), budget.Spend(size)
+		entries, err = append(entries, entry{fields[0], fields[2], name}), budget.Spend(size)
 		if !filepath.IsLocal(name) {
 			err = fmt.Errorf("its entry %q leads out of its folder", name)
 		}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/chela-gateway/chela/internal/egress"
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/internal/version"
 )
 
@@ -108,10 +109,8 @@ func (f *fetcher) get(ctx context.Context, r request) error {
 			return err
 		}
 		refusal, _ := errors.AsType[statusError](err)
-		select {
-		case <-time.After(max(backoff, refusal.retryAfter)):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := pause.For(ctx, max(backoff, refusal.retryAfter)); err != nil {
+			return err
 		}
 	}
 }

@@ -15,7 +15,7 @@ interface Message {
 }
 
 /** A request being served. Its signal is made on first use, as most handlers never look. */
-export class Incoming {
+class Incoming {
   #controller: AbortController | undefined;
 
   get signal(): AbortSignal {

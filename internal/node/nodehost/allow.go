@@ -34,8 +34,8 @@ type AllowList struct {
 	state string
 }
 
-// ParseAllowList reads the values of --allow.
-func ParseAllowList(entries []string, state home.Dir) (*AllowList, error) {
+// parseAllowList reads the values of --allow.
+func parseAllowList(entries []string, state home.Dir) (*AllowList, error) {
 	list := &AllowList{state: home.RealPath(string(state))}
 	for _, entry := range entries {
 		if err := list.add(entry); err != nil {

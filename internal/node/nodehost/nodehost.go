@@ -20,6 +20,7 @@ import (
 	"github.com/chela-gateway/chela/internal/api/wire"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/node"
+	"github.com/chela-gateway/chela/internal/pause"
 	"github.com/chela-gateway/chela/plugin"
 )
 
@@ -44,7 +45,7 @@ type Options struct {
 
 // Run serves until ctx ends, or the gateway refuses the node for good.
 func Run(ctx context.Context, options Options) error {
-	allowed, err := ParseAllowList(options.Allow, options.Home)
+	allowed, err := parseAllowList(options.Allow, options.Home)
 	if err != nil {
 		return err
 	}
@@ -103,10 +104,8 @@ func (s *session) keepConnected(ctx context.Context) error {
 			said = err.Error()
 			s.log.Warn(said + "; trying again")
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, wait/2+rand.N(wait/2)) != nil { //nolint:gosec // It only spreads out the nodes of a gateway that restarts.
 			return nil
-		case <-time.After(wait/2 + rand.N(wait/2)): //nolint:gosec // It only spreads out the nodes of a gateway that restarts.
 		}
 	}
 }

@@ -21,7 +21,7 @@ export interface Listener {
   called(call: Call): Promise<object>;
 }
 
-export interface Refusal {
+interface Refusal {
   message: string;
   details?: { code?: string };
 }

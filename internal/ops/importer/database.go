@@ -11,11 +11,12 @@ import (
 	_ "modernc.org/sqlite" // The database/sql driver.
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/home"
 )
 
 // query gives rows by column name. A database or table that is not there has none, as they vary by version.
 func (s *Source) query(file, statement string) []config.Tree {
-	if !isFile(file) {
+	if !home.IsFile(file) {
 		return nil
 	}
 	rows, err := queryReadOnly(file, statement)
@@ -76,7 +77,7 @@ func (s *Source) documents(file, statement string) (all []config.Tree) {
 // document reads a file that need not be there.
 func (s *Source) document(file string) config.Tree {
 	tree, err := config.ReadFile(file)
-	if err != nil && isFile(file) {
+	if err != nil && home.IsFile(file) {
 		s.leave(KindData, file, err.Error())
 	}
 	return tree

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/home"
+	"github.com/chela-gateway/chela/internal/text"
 )
 
 // The kinds of thing that an import deals with.
@@ -80,18 +81,18 @@ var systems = []system{
 func identify(path string) (found system, file string, ok bool) {
 	for _, candidate := range systems {
 		for _, name := range candidate.configs {
-			if file := filepath.Join(path, name); isFile(file) {
+			if file := filepath.Join(path, name); home.IsFile(file) {
 				return candidate, file, true
-			} else if strings.EqualFold(filepath.Base(path), name) && isFile(path) {
+			} else if strings.EqualFold(filepath.Base(path), name) && home.IsFile(path) {
 				return candidate, path, true
 			}
 		}
 	}
 	switch extension := strings.ToLower(filepath.Ext(path)); {
-	case !isFile(path):
+	case !home.IsFile(path):
 		// Neither needs a config file.
 		i := map[string]int{".openclaw": 1, ".clawdbot": 1, ".goclaw": 3}[filepath.Base(path)] - 1
-		if i >= 0 && isFolder(path) {
+		if i >= 0 && home.IsFolder(path) {
 			return systems[i], filepath.Join(path, systems[i].configs[0]), true
 		}
 	case extension == ".json" || extension == ".json5":
@@ -163,7 +164,7 @@ func (s *Source) pause() {
 	}
 	named := map[string]int{}
 	for _, job := range s.Jobs {
-		name := strings.Join(strings.Fields(textAt(job, "name")), " ")
+		name := text.OneLine(textAt(job, "name"))
 		if named[name]++; named[name] > 1 { // A second run knows a job by its name.
 			name = fmt.Sprintf("%s (%d)", name, named[name])
 		}
@@ -185,7 +186,7 @@ func (s *Source) resolve(path string) string {
 // addPlugins takes each folder and manifest in dir.
 func (s *Source) addPlugins(dir string) {
 	for _, path := range entriesOf(dir) {
-		if extension := strings.ToLower(filepath.Ext(path)); isFolder(path) || slices.Contains([]string{".yaml", ".yml", ".json", ".ts", ".js"}, extension) {
+		if extension := strings.ToLower(filepath.Ext(path)); home.IsFolder(path) || slices.Contains([]string{".yaml", ".yml", ".json", ".ts", ".js"}, extension) {
 			s.addPlugin(Plugin{Path: path})
 		}
 	}
@@ -199,11 +200,11 @@ func (s *Source) addPlugin(p Plugin) {
 }
 
 func (s *Source) addSkills(dir string) {
-	s.Skills = append(s.Skills, slices.DeleteFunc(entriesOf(dir), isFile)...)
+	s.Skills = append(s.Skills, slices.DeleteFunc(entriesOf(dir), home.IsFile)...)
 }
 
 func (s *Source) addFolder(folder Folder) {
-	if isFolder(folder.From) || isFile(folder.From) {
+	if home.IsFolder(folder.From) || home.IsFile(folder.From) {
 		s.Folders = append(s.Folders, folder)
 	}
 }
@@ -224,16 +225,6 @@ func entriesOf(dir string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -108,7 +108,7 @@ func (s *Source) readVariables(file config.Tree) references {
 			refs.variables[name] = value
 		}
 	}
-	if dotenv := filepath.Join(s.Dir, ".env"); isFile(dotenv) {
+	if dotenv := filepath.Join(s.Dir, ".env"); home.IsFile(dotenv) {
 		saved, err := text.ReadFile(dotenv)
 		content, misread := text.Document(string(saved))
 		if err = cmp.Or(err, misread); err != nil {
@@ -133,7 +133,7 @@ func (s *Source) readAgents() {
 		}
 	}
 	usual := cmp.Or(textAt(s.Config, "agents", "defaults", "workspace"), "workspace")
-	if usual == "workspace" && !isFolder(s.resolve(usual)) && filepath.Base(s.Dir) == ".clawdbot" {
+	if usual == "workspace" && !home.IsFolder(s.resolve(usual)) && filepath.Base(s.Dir) == ".clawdbot" {
 		usual = "../clawd"
 	}
 	s.Config = config.Without(config.Without(s.Config, "agents", "list"), "agents", "defaults", "workspace")
@@ -273,7 +273,7 @@ func (s *Source) readOpenClawPlugins(file config.Tree) {
 	for _, id := range sortedKeys(records) {
 		record := treeAt(records, id)
 		installed := Plugin{Path: s.resolve(cmp.Or(textAt(record, "installPath"), filepath.Join("extensions", id)))}
-		if here := filepath.Join(s.Dir, "extensions", id); isFolder(here) {
+		if here := filepath.Join(s.Dir, "extensions", id); home.IsFolder(here) {
 			installed.Path = here // The folder may be a copy.
 		}
 		if textAt(record, "source") == "npm" {
@@ -283,7 +283,7 @@ func (s *Source) readOpenClawPlugins(file config.Tree) {
 	}
 	s.addPlugins(filepath.Join(s.Dir, "extensions"))
 	for _, path := range textsAt(section, "load", "paths") {
-		if manifests, _ := filepath.Glob(filepath.Join(s.resolve(path), "*.json")); len(manifests) > 0 || !isFolder(s.resolve(path)) {
+		if manifests, _ := filepath.Glob(filepath.Join(s.resolve(path), "*.json")); len(manifests) > 0 || !home.IsFolder(s.resolve(path)) {
 			s.addPlugin(Plugin{Path: s.resolve(path)})
 		} else {
 			s.addPlugins(s.resolve(path))
@@ -298,7 +298,7 @@ func (s *Source) readOpenClawPlugins(file config.Tree) {
 		s.Allowed = []string{}
 	}
 	for _, dir := range append([]string{"hooks"}, textsAt(hooks, "load", "extraDirs")...) {
-		for _, folder := range slices.DeleteFunc(entriesOf(s.resolve(dir)), isFile) {
+		for _, folder := range slices.DeleteFunc(entriesOf(s.resolve(dir)), home.IsFile) {
 			id := filepath.Base(folder)
 			s.addPlugin(Plugin{Path: folder})
 			if hooks["enabled"] == false || !at[bool](hooks, "entries", id, "enabled") {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/grant"
+	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/llm"
 	"github.com/chela-gateway/chela/internal/secret/redact"
 	"github.com/chela-gateway/chela/internal/text"
@@ -144,7 +145,7 @@ func (r references) follow(kind, provider, id string) any {
 
 // secretIn reads a file whole or, given a JSON pointer, one value of it.
 func (s *Source) secretIn(file, pointer string) string {
-	if file = s.resolve(file); !isFile(file) {
+	if file = s.resolve(file); !home.IsFile(file) {
 		return ""
 	}
 	if !strings.HasPrefix(pointer, "/") {

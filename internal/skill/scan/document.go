@@ -2,7 +2,6 @@ package scan
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -90,7 +89,7 @@ var (
 func fold(s string) string {
 	s = strings.Map(func(r rune) rune {
 		r = unicode.ToLower(r)
-		if r == 0 || r > unicode.MaxASCII && isInvisible(r) {
+		if r == 0 || r > unicode.MaxASCII && text.IsInvisible(r) {
 			return -1
 		} else if r <= unicode.MaxASCII {
 			return r
@@ -99,21 +98,8 @@ func fold(s string) string {
 		}
 		return r
 	}, norm.NFKC.String(s))
-	return strings.Join(strings.Fields(strings.ReplaceAll(s, "**", "")), " ")
+	return text.OneLine(strings.ReplaceAll(s, "**", ""))
 }
 
-func isInvisible(r rune) bool {
-	return unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
-}
-
-func visible(s string) string {
-	var shown strings.Builder
-	for _, r := range s {
-		if r != '\t' && (isInvisible(r) || !unicode.IsGraphic(r)) {
-			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			shown.WriteRune(r)
-		}
-	}
-	return shown.String()
-}
+// visible keeps a finding on one line.
+func visible(s string) string { return strings.ReplaceAll(text.Visible(s), "\n", `\n`) }

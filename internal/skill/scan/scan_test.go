@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"github.com/chela-gateway/chela/internal/text"
 )
 
 func encoded(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
@@ -135,7 +137,7 @@ func FuzzFile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name, content string) {
 		for _, found := range append(File(name, []byte(content)), Name(name, []string{content[:min(len(content), 100)]})...) {
-			if found.Line < 1 || found.Line > strings.Count(content, "\n")+1 || found.Reason == "" || strings.ContainsFunc(found.Excerpt, isInvisible) {
+			if found.Line < 1 || found.Line > strings.Count(content, "\n")+1 || found.Reason == "" || strings.ContainsFunc(found.Excerpt, text.IsInvisible) {
 				t.Errorf("got %+v", found)
 			}
 		}

@@ -11,7 +11,7 @@ export interface Outcome {
 }
 
 /** What the gateway says unasked. See notice in tab.go. */
-export interface Notice {
+interface Notice {
   tab?: string;
   stale?: string;
   toast?: string;
@@ -20,7 +20,7 @@ export interface Notice {
   draft?: string;
 }
 
-export type State = "online" | "offline" | "signed out";
+type State = "online" | "offline" | "signed out";
 
 const statusSignedOut = 4401;
 /** Two heartbeats and a bit. */

@@ -62,7 +62,7 @@ interface Bytes extends Uint8Array<ArrayBuffer> {
   toString(encoding?: string): string;
 }
 
-export interface Require {
+interface Require {
   (name: string): unknown;
   resolve(name: string): string;
 }

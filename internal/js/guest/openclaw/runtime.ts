@@ -101,7 +101,7 @@ async function complete({ gateway }: Backend, { systemPrompt, messages = [] }: C
   return { text: (message.content ?? []).map((part) => part.text).join(""), provider, model: model.join("/"), usage };
 }
 
-export function runCommand(backend: Backend, [program = "", ...args]: string[], options: CommandOptions) {
+function runCommand(backend: Backend, [program = "", ...args]: string[], options: CommandOptions) {
   return new Promise((resolve, reject) => {
     const env = { ...nodeModule(backend, "process").env, ...options.env };
     const child = nodeModule(backend, "child_process").spawn(program, args, { cwd: options.cwd, env });

@@ -14,7 +14,7 @@ export function stateDir({ hello }: Backend): string {
   return `${hello.env?.HOME}/.openclaw`;
 }
 
-export function serviceContext(backend: Backend) {
+function serviceContext(backend: Backend) {
   const { config, hello, logger } = backend;
   return { config: config.read(), workspaceDir: hello.sampleCaller.workspace, stateDir: stateDir(backend), logger };
 }

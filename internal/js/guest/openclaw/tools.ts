@@ -26,7 +26,7 @@ export interface ToolOptions {
   optional?: boolean;
 }
 
-export type ToolContext = ReturnType<typeof toolContext>;
+type ToolContext = ReturnType<typeof toolContext>;
 
 /** How many conversations' made tools are kept. Past that, a factory runs again. */
 const maxConversations = 1024;
