@@ -1,6 +1,7 @@
 package chela
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -18,6 +19,7 @@ var importRules = []struct{ why, from, on, except string }{
 	{"the config knows no setting", `^internal/config$`, `.`, `^internal/(text|watch)$`},
 	{"containment depends on nothing that it contains", `^internal/(sandbox|egress|grant)$`, `.`, `^internal/(sandbox|sandbox/seccomp|egress|home|text)$`},
 	{"these built-in plugins prove the SDK", `^builtin/(eventlog|files|shell|web|telegram|discord|slack|irc)$`, `^internal/(host|session|store|config|gateway|api)$`, ``},
+	{"the smallest helpers stand alone", `^internal/(text|watch|isolate|pause|home|version)$`, `.`, ``},
 	{"no test's helper is in the program", `^cmd/chela$`, `test$`, ``},
 }
 
@@ -45,6 +47,22 @@ func TestImportRules(t *testing.T) {
 		}
 		if !covered {
 			t.Errorf("no package matches %s", rule.from)
+		}
+	}
+}
+
+func TestEveryPackageIsInTheArchitecture(t *testing.T) {
+	page, err := os.ReadFile("docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	folders, err := os.ReadDir("internal")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, folder := range folders {
+		if !regexp.MustCompile("(?m)^\\| [^|]*`" + folder.Name() + "[`/]").Match(page) {
+			t.Errorf("the table of packages lacks internal/%s", folder.Name())
 		}
 	}
 }

@@ -208,3 +208,10 @@ func (c *Chat) traces(_ context.Context, call Call, params pageParams) (map[stri
 	traces, err := c.Store.Traces(caller.SessionKey, params.size())
 	return map[string][]trace.Trace{"traces": traces}, err
 }
+
+// Show gives those who watch a conversation a reply that no client asked for.
+func (c *Chat) Show(sessionKey, runID, text string) {
+	agentID, _, _ := strings.Cut(strings.TrimPrefix(sessionKey, "agent:"), ":")
+	speaker := &broadcast{audience: &c.audience, caller: plugin.Caller{RunID: runID, SessionKey: sessionKey, AgentID: agentID}}
+	speaker.send("chat", RunEvent{State: "final", Message: assistant(text)})
+}

@@ -3,84 +3,18 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/chela-gateway/chela/internal/automation/cron"
 	"github.com/chela-gateway/chela/internal/automation/runner"
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/store"
-	"github.com/chela-gateway/chela/plugin"
 )
 
 // CronEvent goes to every client that may read, when a job is added, updated or removed, and when its run has started or finished.
 const CronEvent = "cron"
 
 const defaultPreview = 5
-
-// Automation is the methods of cron jobs and SOPs.
-type Automation struct {
-	Jobs *cron.Scheduler
-	Runs *runner.Runner
-	// Clients lists those who are connected.
-	Clients func() []*Client
-}
-
-// Methods lists them.
-func (a *Automation) Methods() Methods {
-	methods := Methods{
-		"cron.add":     Handle(ScopeAdmin, a.add),
-		"cron.update":  Handle(ScopeAdmin, a.update),
-		"cron.remove":  Handle(ScopeAdmin, a.remove),
-		"cron.run":     Handle(ScopeAdmin, a.runNow),
-		"cron.get":     Handle(ScopeRead, a.get),
-		"cron.list":    Handle(ScopeRead, a.list),
-		"cron.runs":    Handle(ScopeRead, a.history),
-		"cron.status":  Handle(ScopeRead, a.status),
-		"cron.preview": Handle(ScopeRead, a.preview),
-
-		"sop.list":     Handle(ScopeRead, a.listSOPs),
-		"sop.validate": Handle(ScopeAdmin, a.validateSOP),
-		"sop.run":      Handle(ScopeAdmin, a.runSOP),
-		"sop.runs":     Handle(ScopeRead, a.runsOfSOP),
-		"sop.show":     Handle(ScopeRead, a.showRun),
-		"sop.cancel":   Handle(ScopeAdmin, a.cancelRun),
-		"sop.answer":   Handle(ScopeApprovals, a.answerRun),
-	}
-	for name, method := range methods {
-		run := method.Run
-		method.Run = func(ctx context.Context, call Call) (any, error) {
-			result, err := run(ctx, call)
-			if _, refused := errors.AsType[runner.Refusal](err); refused {
-				err = invalid("%v", err)
-			}
-			return result, err
-		}
-		methods[name] = method
-	}
-	return methods
-}
-
-// decodeExactly is for params that hold a tool's arguments, whose long numbers must keep their digits.
-func decodeExactly(call Call, into any) error {
-	tree, err := config.Parse("params", call.Params)
-	if err == nil {
-		_, err = config.Decode(tree, into)
-	}
-	if err != nil {
-		return invalid("invalid %s params: %v", call.Method, err)
-	}
-	return nil
-}
-
-func (a *Automation) owner(call Call, agentID string) (plugin.Caller, error) {
-	caller, err := Target{AgentID: agentID}.Owner(a.Runs.Sessions, call.Client.Channel)
-	caller.SessionKey = ""
-	return caller, err
-}
 
 func (a *Automation) add(ctx context.Context, call Call, _ struct{}) (*cron.Job, error) {
 	var spec cron.Spec
@@ -154,25 +88,6 @@ func (a *Automation) runNow(_ context.Context, _ Call, params runNowParams) (Enq
 	return Enqueued{OK: true, Enqueued: !run.Status.Over(), RunID: run.ID, Reason: run.Error}, err
 }
 
-// Paging is where a page lies in its list.
-type Paging struct {
-	Offset     int  `json:"offset"`
-	Limit      int  `json:"limit"`
-	HasMore    bool `json:"hasMore"`
-	NextOffset *int `json:"nextOffset"`
-}
-
-func pageAt(offset, limit int) Paging {
-	return Paging{Offset: max(offset, 0), Limit: min(cmp.Or(max(limit, 0), defaultPage), defaultPage)}
-}
-
-func (p Paging) of(total int) Paging {
-	if p.HasMore = p.Offset < total-p.Limit; p.HasMore {
-		p.NextOffset = new(p.Offset + p.Limit)
-	}
-	return p
-}
-
 // JobListParams are those of "cron.list".
 type JobListParams struct {
 	IncludeDisabled bool   `json:"includeDisabled,omitempty"`
@@ -197,26 +112,6 @@ func (a *Automation) list(_ context.Context, _ Call, params JobListParams) (JobL
 	return JobList{page, paging.of(page.Total)}, err
 }
 
-// HistoryParams are those of "cron.runs" and "sop.runs". With no id, all jobs are meant.
-type HistoryParams struct {
-	JobParams
-	// Name is an SOP's, and Hook an inbound webhook's.
-	Name  string `json:"name,omitempty"`
-	Hook  string `json:"hook,omitempty"`
-	RunID string `json:"runId,omitempty"`
-	// IncludeOpen adds the runs that are not over, which OpenClaw's clients do not expect.
-	IncludeOpen bool `json:"includeOpen,omitempty"`
-	Offset      int  `json:"offset,omitempty"`
-	Limit       int  `json:"limit,omitempty"`
-}
-
-// History is a page of runs, the newest first.
-type History struct {
-	Entries []runner.Entry `json:"entries"`
-	Total   int            `json:"total"`
-	Paging
-}
-
 func (a *Automation) history(_ context.Context, _ Call, params HistoryParams) (History, error) {
 	page := store.JobRunPage{SourcePrefix: cron.Source(""), ID: params.RunID}
 	if params.Hook != "" {
@@ -232,17 +127,6 @@ func (a *Automation) history(_ context.Context, _ Call, params HistoryParams) (H
 	history, err := a.page(page, params)
 	if history.Total == 0 { // A job that was removed still has its history.
 		err = cmp.Or(err, notFound)
-	}
-	return history, err
-}
-
-func (a *Automation) page(page store.JobRunPage, params HistoryParams) (History, error) {
-	paging := pageAt(params.Offset, params.Limit)
-	page.Offset, page.Limit, page.OnlyOver = paging.Offset, paging.Limit, !params.IncludeOpen
-	runs, total, err := a.Runs.List(page)
-	history := History{make([]runner.Entry, len(runs)), total, paging.of(total)}
-	for i := range runs {
-		history.Entries[i] = runs[i].Entry()
 	}
 	return history, err
 }
@@ -297,24 +181,4 @@ func (a *Automation) RunChanged(action string, run *runner.Run) {
 			}{entry, job}
 		})
 	}
-}
-
-// tell makes the payload only if someone is listening.
-func (a *Automation) tell(payload func() any) {
-	masked := sync.OnceValue(func() json.RawMessage {
-		encoded, _ := json.Marshal(payload())
-		return a.Runs.Redactor.JSON(encoded)
-	})
-	for _, client := range a.Clients() {
-		if client.permit(ScopeRead) == nil {
-			client.Send(CronEvent, masked())
-		}
-	}
-}
-
-// Show gives those who watch a conversation a reply that no client asked for.
-func (c *Chat) Show(sessionKey, runID, text string) {
-	agentID, _, _ := strings.Cut(strings.TrimPrefix(sessionKey, "agent:"), ":")
-	speaker := &broadcast{audience: &c.audience, caller: plugin.Caller{RunID: runID, SessionKey: sessionKey, AgentID: agentID}}
-	speaker.send("chat", RunEvent{State: "final", Message: assistant(text)})
 }

@@ -20,7 +20,7 @@ import (
 // itself can be stored as JSON.
 type Bundle struct {
 	Sources
-	buildID string
+	BuildID string
 	// Engine runs it, and EngineReason says why that one.
 	Engine, EngineReason string
 	// Digest is that of the script and its source map.
@@ -56,7 +56,7 @@ func Build(ctx context.Context, sources Sources) (*Bundle, error) {
 	}
 	b := &Bundle{
 		Sources: sources, Engine: output.Engine, EngineReason: reasonFor(sources, output),
-		buildID: buildID(), Digest: digestOf(output.Code, output.SourceMap),
+		BuildID: BuildID(), Digest: digestOf(output.Code, output.SourceMap),
 		Inputs: output.Inputs, Needs: output.Needs, Warnings: output.Warnings,
 	}
 	b.Layout = b.layout()
@@ -82,7 +82,7 @@ func (b *Bundle) file(extension string) string { return filepath.Join(b.CacheDir
 
 // IsOf reports whether this build of Chela made the bundle from those sources.
 func (b *Bundle) IsOf(sources Sources) bool {
-	return b != nil && b.buildID == buildID() && b.Root == sources.Root && b.Script == sources.Script && b.CacheDir == sources.CacheDir && b.WantEngine == sources.WantEngine && slices.Equal(b.Entries, sources.Entries)
+	return b != nil && b.BuildID == BuildID() && b.Root == sources.Root && b.Script == sources.Script && b.CacheDir == sources.CacheDir && b.WantEngine == sources.WantEngine && slices.Equal(b.Entries, sources.Entries)
 }
 
 // Unchanged reads the sources again. It goes by content, as packages and copies often keep their timestamps.

@@ -39,8 +39,8 @@ func NewRuntime(cacheDir string) *Runtime {
 	return &Runtime{cacheDir: cacheDir, guests: map[string][]byte{}}
 }
 
-// buildID changes with the program's file, and so with the guest, the bundler and the engine.
-var buildID = sync.OnceValue(func() string {
+// BuildID changes with the program's file, and so with the guest, the bundler and the engine.
+var BuildID = sync.OnceValue(func() string {
 	path, _ := os.Executable()
 	info, err := os.Stat(path)
 	if err != nil {
@@ -73,7 +73,7 @@ func (r *Runtime) compiledGuest(ctx context.Context, engine string) ([]byte, err
 }
 
 func seal(bytecode []byte) []byte {
-	sum := sha256.Sum256(append([]byte(buildID()), bytecode...))
+	sum := sha256.Sum256(append([]byte(BuildID()), bytecode...))
 	return sum[:]
 }
 

@@ -22,7 +22,7 @@ func (r *Runtime) Lend(ctx context.Context, chosen string) (node string, readabl
 
 func (r *Runtime) writePreload(ctx context.Context) (path string, err error) {
 	path = filepath.Join(home.RealPath(r.cacheDir), "preload.cjs")
-	stamp := []byte("// " + bundler.Digest([]byte(buildID())) + "\n")
+	stamp := []byte("// " + bundler.Digest([]byte(BuildID())) + "\n")
 	if written, _ := os.ReadFile(path); bytes.HasPrefix(written, stamp) {
 		return path, nil
 	}

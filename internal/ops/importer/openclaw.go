@@ -3,22 +3,15 @@ package importer
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chela-gateway/chela/internal/config"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/text"
-)
-
-const (
-	maxIncludes     = 100
-	maxIncludeDepth = 10
 )
 
 // sharedSections have the same shape in both gateways.
@@ -56,50 +49,6 @@ func (s *Source) readOpenClaw(file config.Tree) error {
 	return nil
 }
 
-// include puts files in place of each "$include". Like OpenClaw, it reads none outside the config's folder.
-func (s *Source) include(value any, dir string, depth int, count *int) (any, error) {
-	var err error
-	if items, isList := value.([]any); isList {
-		items = slices.Clone(items)
-		for i := 0; i < len(items) && err == nil; i++ {
-			items[i], err = s.include(items[i], dir, depth, count)
-		}
-		return items, err
-	}
-	tree, isTree := value.(config.Tree)
-	if !isTree {
-		return value, nil
-	}
-	own, names := config.Without(tree, "$include"), textsAt(tree, "$include")
-	for key := range own {
-		if own[key], err = s.include(own[key], dir, depth, count); err != nil {
-			return nil, err
-		}
-	}
-	if name := textAt(tree, "$include"); name != "" {
-		names = []string{name}
-	}
-	var under config.Tree
-	for _, name := range names {
-		file, _ := home.Resolve(dir, name)
-		if *count++; depth >= maxIncludeDepth || *count > maxIncludes {
-			return nil, fmt.Errorf("it includes over %d files, or over %d levels of them", maxIncludes, maxIncludeDepth)
-		} else if !home.Contains(s.Dir, home.RealPath(file)) {
-			return nil, errors.New("it includes " + file + ", which is outside its folder; copy that in")
-		}
-		included, err := config.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		whole, err := s.include(included, filepath.Dir(file), depth+1, count)
-		if err != nil {
-			return nil, err
-		}
-		under = config.Merge(under, whole.(config.Tree))
-	}
-	return config.Merge(under, own), nil
-}
-
 func (s *Source) readVariables(file config.Tree) references {
 	refs := references{source: s, variables: map[string]string{}, stored: map[string]string{}, providers: treeAt(file, "secrets", "providers")}
 	inline := config.Merge(treeAt(file, "env"), treeAt(file, "env", "vars"))
@@ -122,74 +71,6 @@ func (s *Source) readVariables(file config.Tree) references {
 	maps.Copy(s.Variables, refs.stored)
 	maps.Copy(s.Variables, refs.variables)
 	return refs
-}
-
-// readAgents gives each agent a workspace of Chela's own, with a copy of the old one.
-func (s *Source) readAgents() {
-	entries := config.Merge(treeAt(s.Config, "agents", "entries"), nil)
-	for _, listed := range at[[]any](s.Config, "agents", "list") {
-		if entry, _ := listed.(config.Tree); textAt(entry, "id") != "" {
-			entries[strings.ToLower(textAt(entry, "id"))] = config.Without(entry, "id")
-		}
-	}
-	usual := cmp.Or(textAt(s.Config, "agents", "defaults", "workspace"), "workspace")
-	if usual == "workspace" && !home.IsFolder(s.resolve(usual)) && filepath.Base(s.Dir) == ".clawdbot" {
-		usual = "../clawd"
-	}
-	s.Config = config.Without(config.Without(s.Config, "agents", "list"), "agents", "defaults", "workspace")
-	s.limitExec("tools")
-	s.limitFiles(treeAt(s.Config, "agents", "defaults", "sandbox"), "tools")
-	ids := sortedKeys(entries)
-	first := "main"
-	if i := slices.IndexFunc(ids, func(id string) bool { return at[bool](entries, id, "default") }); i >= 0 {
-		first = ids[i]
-	}
-	if entries[first] == nil {
-		s.addFolder(Folder{From: s.resolve(usual)})
-	}
-	for _, id := range ids {
-		workspace := "workspace-" + id
-		if id == first {
-			workspace = usual
-		}
-		s.addFolder(Folder{Agent: id, From: s.resolve(cmp.Or(textAt(entries, id, "workspace"), workspace))})
-		s.set(config.Merge(config.Without(config.Without(treeAt(entries, id), "workspace"), "agentDir"), nil), "agents", "entries", id)
-		s.limitExec("agents", "entries", id, "tools")
-		s.limitFiles(treeAt(entries, id, "sandbox"), "agents", "entries", id, "tools")
-	}
-}
-
-// limitExec keeps an agent that could not run commands freely from doing so here.
-func (s *Source) limitExec(tools ...string) {
-	exec, list := treeAt(s.Config, append(tools, "exec")...), ""
-	s.Config = config.Without(s.Config, append(tools, "exec")...)
-	for _, key := range sortedKeys(exec) {
-		if key != "mode" && key != "security" && key != "ask" {
-			s.leave(KindSetting, strings.Join(append(tools, "exec", key), "."), "Chela's exec has no such setting")
-		}
-	}
-	switch mode := cmp.Or(wordAt(exec, "mode"), wordAt(exec, "security")); {
-	case mode == "deny":
-		list = "deny"
-	case mode != "" && mode != "full" || wordAt(exec, "ask") == "always":
-		list = "ask"
-	default:
-		return
-	}
-	s.set(append(at[[]any](s.Config, append(tools, list)...), "exec"), append(tools, list)...)
-}
-
-// limitFiles keeps an agent that could not write its workspace, or not read it, from doing so here.
-func (s *Source) limitFiles(sandbox config.Tree, tools ...string) {
-	sandbox = config.Merge(treeAt(s.Config, "agents", "defaults", "sandbox"), sandbox)
-	access, denied := wordAt(sandbox, "workspaceAccess"), []any{"write", "edit", "exec"}
-	if mode := wordAt(sandbox, "mode"); mode == "" || mode == "off" || mode == "non-main" || access == "rw" {
-		return
-	}
-	if access != "ro" {
-		denied = append(denied, "read", "list")
-	}
-	s.set(append(at[[]any](s.Config, append(tools, "deny")...), denied...), append(tools, "deny")...)
 }
 
 // readLogins looks in each place where a version of OpenClaw has kept its auth profiles, the newest first.
@@ -261,70 +142,6 @@ func (s *Source) readChannels() {
 	}
 }
 
-func (s *Source) readOpenClawPlugins(file config.Tree) {
-	section := treeAt(file, "plugins")
-	records := treeAt(section, "installs")
-	indexes := append(
-		s.documents(s.stateDatabase(), "SELECT json_extract(value_json, '$.index.installRecords') AS document FROM config_machine_state WHERE state_key = 'plugins.installedIndex'"),
-		s.documents(s.stateDatabase(), "SELECT install_records_json AS document FROM installed_plugin_index")...)
-	for _, index := range append([]config.Tree{treeAt(s.document(filepath.Join(s.Dir, "plugins", "installs.json")), "installRecords")}, indexes...) {
-		records = config.Merge(records, index)
-	}
-	for _, id := range sortedKeys(records) {
-		record := treeAt(records, id)
-		installed := Plugin{Path: s.resolve(cmp.Or(textAt(record, "installPath"), filepath.Join("extensions", id)))}
-		if here := filepath.Join(s.Dir, "extensions", id); home.IsFolder(here) {
-			installed.Path = here // The folder may be a copy.
-		}
-		if textAt(record, "source") == "npm" {
-			installed.Spec = cmp.Or(textAt(record, "resolvedSpec"), textAt(record, "spec"))
-		}
-		s.addPlugin(installed)
-	}
-	s.addPlugins(filepath.Join(s.Dir, "extensions"))
-	for _, path := range textsAt(section, "load", "paths") {
-		if manifests, _ := filepath.Glob(filepath.Join(s.resolve(path), "*.json")); len(manifests) > 0 || !home.IsFolder(s.resolve(path)) {
-			s.addPlugin(Plugin{Path: s.resolve(path)})
-		} else {
-			s.addPlugins(s.resolve(path))
-		}
-	}
-	hooks := treeAt(file, "hooks", "internal")
-	s.Entries = config.Merge(treeAt(hooks, "entries"), treeAt(section, "entries"))
-	for _, id := range textsAt(section, "deny") {
-		s.Entries = config.With(s.Entries, false, id, "enabled")
-	}
-	if s.Allowed = textsAt(section, "allow"); section["enabled"] == false {
-		s.Allowed = []string{}
-	}
-	for _, dir := range append([]string{"hooks"}, textsAt(hooks, "load", "extraDirs")...) {
-		for _, folder := range slices.DeleteFunc(entriesOf(s.resolve(dir)), home.IsFile) {
-			id := filepath.Base(folder)
-			s.addPlugin(Plugin{Path: folder})
-			if hooks["enabled"] == false || !at[bool](hooks, "entries", id, "enabled") {
-				s.Entries = config.With(s.Entries, false, id, "enabled")
-			} else if s.Allowed != nil {
-				s.Allowed = append(s.Allowed, id)
-			}
-		}
-	}
-}
-
-func (s *Source) readOpenClawSkills(section config.Tree) {
-	for _, dir := range append([]string{"skills"}, textsAt(section, "load", "extraDirs")...) {
-		s.addSkills(s.resolve(dir))
-	}
-	for _, name := range sortedKeys(treeAt(section, "entries")) {
-		entry := treeAt(section, "entries", name)
-		if i := slices.IndexFunc(s.Skills, func(dir string) bool { return filepath.Base(dir) == name }); i >= 0 && entry["enabled"] == false {
-			s.Skills = slices.Delete(s.Skills, i, i+1)
-			s.leave(KindSkill, name, "it was turned off")
-		} else if len(config.Without(entry, "enabled")) > 0 {
-			s.leave(KindSetting, "skills.entries."+name, "a skill has no settings here; `chela skills list` says which variables it lacks")
-		}
-	}
-}
-
 func (s *Source) readOpenClawJobs() {
 	jobs := s.documents(s.stateDatabase(), "SELECT job_json AS document FROM cron_jobs ORDER BY sort_order, job_id")
 	if len(jobs) == 0 {
@@ -349,9 +166,4 @@ func (s *Source) readOpenClawJobs() {
 		}
 		s.Jobs = append(s.Jobs, config.With(job, name, "name"))
 	}
-}
-
-func (s *Source) addOpenClawPlugins(config.Tree) {
-	s.addPlugins(filepath.Join(s.Dir, "extensions"))
-	s.addPlugins(filepath.Join(s.Dir, "hooks"))
 }
