@@ -54,3 +54,13 @@ func TestAMisnamedConfigIsNotPassedOver(t *testing.T) {
 	must(t, os.Remove(s.path("state/chela.json.txt")))
 	mentions(t, s.fail("import", "--yes"), "OpenClaw.json is not the name that OpenClaw reads")
 }
+
+func TestDoctorNamesMarkdownThatTheModelDoesNotGetAsWritten(t *testing.T) {
+	s := newSite(t)
+	s.write("state/workspace/AGENTS.md", "Greet Zo\xeb.")
+	s.write("state/workspace/MEMORY.md", "#\x00 \x00")
+	s.write("state/workspace/commands/go.md", "---\ndescription: Go\nGo.")
+	s.write("state/workspace/commands/stay.md", "Stay, Zoë.")
+	s.write("state/skills/cafe/SKILL.md", "Find a caf\xe9.")
+	mentions(t, s.run("doctor"), "AGENTS.md is not UTF-8", "MEMORY.md is left out", "commands/go.md:1: the header is never closed", "cafe/SKILL.md is not UTF-8", "!stay.md")
+}

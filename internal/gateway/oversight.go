@@ -58,6 +58,27 @@ func (g *gateway) doctor(ctx context.Context, _ api.Call, _ struct{}) (doctor.Re
 	}
 	return doctor.Report{Findings: slices.Concat(
 		findings, doctor.Plugins(g.host.Reports(ctx)), doctor.Models(ctx, g.sessions.Config()),
-		doctor.Files(g.options.Home, g.config.Path), doctor.Containment(),
+		doctor.Files(g.options.Home, g.config.Path), g.checkMarkdown(), doctor.Containment(),
 	)}, nil
+}
+
+// checkMarkdown names each file once, as agents share skills and may share a workspace.
+func (g *gateway) checkMarkdown() (findings []doctor.Finding) {
+	agents := g.sessions.Config()
+	for _, id := range agents.IDs() {
+		caller, _ := agents.Locate(id, "") // The roster lists it.
+		skills, _ := g.skills.All(caller)
+		var dirs []string
+		for _, skill := range skills {
+			if skill.Dir != "" {
+				dirs = append(dirs, skill.Dir)
+			}
+		}
+		for _, finding := range doctor.Markdown(caller.Workspace, dirs) {
+			if !slices.Contains(findings, finding) {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	return findings
 }
