@@ -1,31 +1,36 @@
-// Package footprint gives back the memory that a process needed only to start.
+// Package footprint keeps a process's memory close to what it uses.
 package footprint
 
 import (
+	"os"
 	"runtime/debug"
-	"sync"
 	"time"
 )
 
-// A start makes a few megabytes of garbage, and is over sooner than collecting them would pay.
 const (
+	// A start makes a few megabytes of garbage, and is over sooner than collecting them would pay.
 	startingGCPercent = 400
 	longestStart      = time.Second
+	// Little is live after that, so a collection is cheap.
+	steadyGCPercent = 50
 )
 
-var endStart = func() {}
-
-// BeginStart collects less often until [Trim], or for a second. Call it first.
+// BeginStart collects less often until [Trim], or for a second.
 func BeginStart() {
-	usual := debug.SetGCPercent(startingGCPercent)
-	endStart = sync.OnceFunc(func() { debug.SetGCPercent(usual) })
-	time.AfterFunc(longestStart, endStart)
+	setGCPercent(startingGCPercent)
+	time.AfterFunc(longestStart, func() { setGCPercent(steadyGCPercent) })
 }
 
-// Trim collects the garbage, which a quiet process would keep for good, and lets go of the program's
-// own pages. Those stay in the system's file cache, from where the ones still in use come back.
+// Trim ends a start. It collects the garbage, which a quiet process would keep for good, and lets go of the
+// program's own pages. Those stay in the system's file cache, from where the ones still in use come back.
 func Trim() {
-	endStart()
+	setGCPercent(steadyGCPercent)
 	debug.FreeOSMemory()
 	dropProgramPages()
+}
+
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
