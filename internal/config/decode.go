@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chela-gateway/chela/internal/text"
 )
@@ -103,18 +104,12 @@ func respellScalar(value any) any {
 }
 
 func (c *checker) checkFields(tree Tree, want reflect.Type, path []string) Tree {
-	fields := map[string]reflect.Type{}
-	for _, field := range reflect.VisibleFields(want) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields[name] = field.Type
-		}
-	}
-	names := slices.Collect(maps.Keys(fields))
+	names, types := fieldsOf(want)
 	checked := Tree{}
 	for _, key := range slices.Sorted(maps.Keys(tree)) {
 		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(key)) })
 		if i >= 0 && (key == names[i] || !has(tree, names[i]) && !has(checked, names[i])) {
-			checked[names[i]] = c.check(tree[key], fields[names[i]], append(path, names[i]))
+			checked[names[i]] = c.check(tree[key], types[i], append(path, names[i]))
 			continue
 		}
 		if c.dropUnknown {
@@ -133,6 +128,27 @@ func (c *checker) checkFields(tree Tree, want reflect.Type, path []string) Tree 
 		}
 	}
 	return checked
+}
+
+type fieldList struct {
+	names []string
+	types []reflect.Type
+}
+
+var fieldLists sync.Map
+
+// fieldsOf lists a struct's keys and their types.
+func fieldsOf(of reflect.Type) (names []string, types []reflect.Type) {
+	if known, found := fieldLists.Load(of); found {
+		return known.(fieldList).names, known.(fieldList).types
+	}
+	for _, field := range slices.Backward(reflect.VisibleFields(of)) { // Of two with one key, the later holds.
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			names, types = append(names, name), append(types, field.Type)
+		}
+	}
+	fieldLists.Store(of, fieldList{names, types})
+	return names, types
 }
 
 func has(tree Tree, key string) bool {

@@ -1,6 +1,9 @@
 package footprint
 
 import (
+	"bufio"
+	"bytes"
+	"io"
 	"os"
 	"reflect"
 	"strconv"
@@ -13,8 +16,12 @@ import (
 type span struct{ start, end uintptr }
 
 var programPages = sync.OnceValue(func() []span {
-	smaps, _ := os.ReadFile("/proc/self/smaps") // Without it, nothing is dropped.
-	return unchangedParts(string(smaps), reflect.ValueOf(unchangedParts).Pointer())
+	smaps, err := os.Open("/proc/self/smaps")
+	if err != nil {
+		return nil
+	}
+	defer smaps.Close()
+	return unchangedParts(smaps, reflect.ValueOf(unchangedParts).Pointer())
 })
 
 // Prepare is for a process that is about to lose its view of /proc.
@@ -22,19 +29,20 @@ func Prepare() { programPages() }
 
 // unchangedParts finds the read-only mappings of the file that holds an address. One with a page of its
 // own is left out: a loader, an unpacker or a debugger has written there, and the file cannot bring that back.
-func unchangedParts(smaps string, address uintptr) []span {
+func unchangedParts(smaps io.Reader, address uintptr) []span {
 	byFile, program := map[string][]span{}, ""
 	var file string
 	var current span
-	for line := range strings.Lines(smaps) {
-		if copied, found := strings.CutPrefix(line, "Anonymous:"); found && file != "" && strings.TrimSpace(copied) == "0 kB" {
+	for lines := bufio.NewScanner(smaps); lines.Scan(); {
+		line := lines.Bytes()
+		if copied, found := bytes.CutPrefix(line, []byte("Anonymous:")); found && file != "" && string(bytes.TrimSpace(copied)) == "0 kB" {
 			byFile[file] = append(byFile[file], current)
 		}
 		if line[0] >= 'A' && line[0] <= 'Z' {
 			continue
 		}
 		// A mapping's first line has its range, rights, offset, device and inode.
-		fields := strings.Fields(line)
+		fields := strings.Fields(string(line))
 		if file = ""; len(fields) < 5 || strings.Contains(fields[1], "w") || fields[4] == "0" {
 			continue
 		}

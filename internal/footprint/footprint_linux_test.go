@@ -2,6 +2,7 @@ package footprint
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -20,13 +21,13 @@ Anonymous:             0 kB
 b000-c000 r-xp 00000000 00:00 0
 Anonymous:             0 kB
 `
-	if got := unchangedParts(smaps, 0x2800); !slices.Equal(got, []span{{0x1000, 0x2000}, {0x2000, 0x3000}}) {
+	if got := unchangedParts(strings.NewReader(smaps), 0x2800); !slices.Equal(got, []span{{0x1000, 0x2000}, {0x2000, 0x3000}}) {
 		t.Errorf("got %x", got)
 	}
-	if got := unchangedParts(smaps, 0xb800); got != nil {
+	if got := unchangedParts(strings.NewReader(smaps), 0xb800); got != nil {
 		t.Errorf("for an unpacked program, got %x", got)
 	}
-	if Trim(); len(programPages()) == 0 {
+	if trim(); len(programPages()) == 0 {
 		t.Error("this program's pages were not found")
 	}
 }

@@ -51,7 +51,7 @@ func serve(ctx context.Context, options *Options, ready func(Status)) (err error
 			status := g.status(ctx)
 			status.SignInLink = g.signInLink()
 			ready(status)
-			footprint.Trim()
+			footprint.EndStart()
 		}
 	})
 	select {

@@ -62,7 +62,10 @@ func readHookHeader(dir string) (config.Tree, error) {
 }
 
 // isHookFolder tells this dialect from OpenClaw's, which has no command. A mistyped key still counts.
-func isHookFolder(dir string) bool {
+func isHookFolder(dir string, entries []os.DirEntry) bool {
+	if !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.EqualFold(entry.Name(), hookFile) }) {
+		return false
+	}
 	header, _ := readHookHeader(dir)
 	return header["command"] != nil || header["metadata"] == nil && text.Suggest("command", slices.Collect(maps.Keys(header))) != ""
 }

@@ -22,20 +22,22 @@ func (Format) Name() string { return "microclaw" }
 
 // Read implements [host.Format].
 func (Format) Read(path string) (host.Manifest, error) {
-	if isHookFolder(path) {
+	entries, _ := os.ReadDir(path)
+	if isHookFolder(path, entries) {
 		folder, err := readHookFolder(path)
 		return folder.describe(), err
 	}
-	o, err := readOutline(manifestAt(path))
+	o, err := readOutline(manifestAt(path, entries))
 	return o.describe(path), err
 }
 
 // Build implements [host.Format]. It reads the files again, so that what runs is what its digest covers.
 func (Format) Build(_ context.Context, spec host.Spec) (host.Code, error) {
-	if isHookFolder(spec.Dir) {
+	entries, _ := os.ReadDir(spec.Dir)
+	if isHookFolder(spec.Dir, entries) {
 		return readHookFolder(spec.Dir)
 	}
-	o, err := readOutline(manifestAt(spec.Dir))
+	o, err := readOutline(manifestAt(spec.Dir, entries))
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +45,8 @@ func (Format) Build(_ context.Context, spec host.Spec) (host.Code, error) {
 }
 
 // manifestAt looks into the folder that an install makes for a lone file.
-func manifestAt(path string) string {
-	if entries, _ := os.ReadDir(path); len(entries) == 2 && install.ReadReceipt(path).Kind != "" {
+func manifestAt(path string, entries []os.DirEntry) string {
+	if len(entries) == 2 && install.ReadReceipt(path).Kind != "" {
 		for _, entry := range entries {
 			if entry.Type().IsRegular() && entry.Name()[0] != '.' {
 				return filepath.Join(path, entry.Name())

@@ -59,7 +59,7 @@ const settleTime = 250 * time.Millisecond
 
 // Main runs the process until the gateway closes its stdin.
 func Main() error {
-	in := bufio.NewReaderSize(pollableStdin(), 64<<10)
+	in := pollableStdin()
 	guest, err := readFrame(in)
 	if err != nil {
 		return err
@@ -74,8 +74,8 @@ func Main() error {
 	}
 	// The buffer lets the reader see the gateway go while a script hogs the loop.
 	e.lines = make(chan string, 1024)
-	go readLines(in, e.lines)
-	time.AfterFunc(settleTime, footprint.Trim)
+	go readLines(bufio.NewReaderSize(in, 64<<10), e.lines)
+	time.AfterFunc(settleTime, footprint.EndStart)
 	return describe(e.loop())
 }
 
