@@ -24,3 +24,12 @@ func build(ctx context.Context, size scale, binary string, args ...string) error
 	}
 	return nil
 }
+
+// evict has a new program read from the disk, as an installed one is. The linker leaves its
+// pages cached in large blocks, each of which would count whole toward a process that touches it.
+func evict(ctx context.Context, binary string) error {
+	if output, err := exec.CommandContext(ctx, "dd", "of="+binary, "count=0", "conv=notrunc,fdatasync", "oflag=nocache").CombinedOutput(); err != nil {
+		return fmt.Errorf("drop the program from the file cache: %w\n%s", err, output)
+	}
+	return nil
+}

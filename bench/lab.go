@@ -105,6 +105,15 @@ func (l *lab) newState(plugins int) (home.Dir, error) {
 	return state, l.product.configure(l, state, ids)
 }
 
+// emptyGateway starts one that has no plugins.
+func (l *lab) emptyGateway() (*gateway, error) {
+	state, err := l.newState(0)
+	if err != nil {
+		return nil, err
+	}
+	return l.startLoaded(state, 0)
+}
+
 // warmState returns a state folder in which a gateway has run before.
 func (l *lab) warmState(plugins int) (home.Dir, error) {
 	if state, ok := l.warmed[plugins]; ok {

@@ -122,7 +122,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	}
 	if o.binary == "" {
 		o.binary = filepath.Join(scratch, "chela")
-		if err := build(ctx, size, o.binary, module+"/cmd/chela"); err != nil {
+		if err := cmp.Or(build(ctx, size, o.binary, module+"/cmd/chela"), evict(ctx, o.binary)); err != nil {
 			return err
 		}
 	}

@@ -13,11 +13,7 @@ import (
 
 // manyJobs stores daily jobs, and has a tenth of them come due one after another, and then all at once.
 func manyJobs(l *lab) ([]float64, error) {
-	state, err := l.newState(0)
-	if err != nil {
-		return nil, err
-	}
-	g, err := l.startLoaded(state, 0)
+	g, err := l.emptyGateway()
 	if err != nil {
 		return nil, err
 	}

@@ -19,11 +19,7 @@ const (
 
 // searchMemory looks for the oldest memory by rare words, and then for common words alone, and takes the slowest kind.
 func searchMemory(l *lab) ([]float64, error) {
-	state, err := l.newState(0)
-	if err != nil {
-		return nil, err
-	}
-	g, err := l.startLoaded(state, 0)
+	g, err := l.emptyGateway()
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +34,7 @@ func searchMemory(l *lab) ([]float64, error) {
 			return nil, err
 		}
 	}
-	if err := storeMemories(state.Database(), 10*l.messages); err != nil {
+	if err := storeMemories(g.state.Database(), 10*l.messages); err != nil {
 		return nil, err
 	}
 	search := func(query, want string) func(int) error {

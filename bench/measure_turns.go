@@ -42,11 +42,7 @@ func (g *gateway) helloSize() (float64, error) {
 }
 
 func promptSize(l *lab) ([]float64, error) {
-	state, err := l.newState(0)
-	if err != nil {
-		return nil, err
-	}
-	g, err := l.startLoaded(state, 0)
+	g, err := l.emptyGateway()
 	if err != nil {
 		return nil, err
 	}
