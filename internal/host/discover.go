@@ -206,6 +206,7 @@ func (d *discovery) addChildren(root string, origin Origin) {
 		})
 	}
 	readers.Wait()
+	d.sources = slices.Grow(d.sources, len(children))
 	for i, found := range children {
 		d.remembered[found.path] = found
 		if _, isStray := errors.AsType[notAPlugin](found.err); !isStray || !entries[i].Type().IsRegular() {

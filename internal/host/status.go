@@ -93,7 +93,7 @@ func (h *Host) reports(ctx context.Context, describe func(slot, []string) Report
 	h.wait(ctx, nil, false)
 	h.mu.Lock()
 	r := h.currentLocked()
-	var slots []slot
+	slots := make([]slot, 0, len(h.order))
 	for _, s := range h.order {
 		if !s.gone && !s.want.bundled {
 			slots = append(slots, *s)

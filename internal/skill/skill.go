@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/chela-gateway/chela/internal/text"
@@ -28,11 +29,13 @@ const (
 	maxDepth            = 6
 )
 
-// A count in the pattern would copy the table of all letters a hundred times, at each start.
-var nameLetters = text.Pattern(`^[\pL\pN_][\pL\pN_.: -]*$`)
-
+// validName has no pattern, which would copy the table of all letters at each start.
 func validName(name string) bool {
-	return utf8.RuneCountInString(name) <= 100 && nameLetters().MatchString(name)
+	const joiners = ".: -"
+	isForeign := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Number) && !strings.ContainsRune("_"+joiners, r)
+	}
+	return name != "" && utf8.RuneCountInString(name) <= 100 && !strings.ContainsAny(name[:1], joiners) && !strings.ContainsFunc(name, isForeign)
 }
 
 // ReadFile reads a text file below a folder, whatever the letter case of its own name. It follows no link out of the folder.
