@@ -33,6 +33,9 @@ func EndStart() {
 	trimInLulls()
 }
 
+// SettleSoon is [EndStart] for a helper process, once the call that woke it is likely to be over.
+func SettleSoon() { time.AfterFunc(250*time.Millisecond, EndStart) }
+
 var trimInLulls = sync.OnceFunc(func() { go inLulls(lull, trim) })
 
 func setGCPercent(percent int) {

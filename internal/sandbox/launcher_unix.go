@@ -11,6 +11,8 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+
+	"github.com/chela-gateway/chela/internal/footprint"
 )
 
 // Main is the launcher process. It returns when the program and all that it started are gone.
@@ -33,6 +35,7 @@ func Main() error {
 	}
 	_ = notice{}.send(gateway, prog.proxy) // If the gateway is dead, the read below says so.
 	debug.SetGCPercent(100)
+	footprint.SettleSoon()
 	// The program's peers must see the end when it closes these.
 	os.Stdin.Close()
 	os.Stdout.Close()

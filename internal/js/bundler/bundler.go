@@ -77,14 +77,13 @@ func Build(request Request) (Output, error) {
 	case request.Engine == "":
 		return buildForEither(request)
 	}
-	output, _, err := buildPlugin(request, request.Engine)
-	return output, err
+	return buildPlugin(request, &importRules{root: request.Root, engine: request.Engine})
 }
 
 // buildPlugin also gives the rules by which it resolved imports, with what they noted.
-func buildPlugin(request Request, engine string) (Output, *importRules, error) {
+func buildPlugin(request Request, imports *importRules) (Output, error) {
+	engine := imports.engine
 	files := &pluginFiles{root: request.Root, engine: engine, inputs: map[string]string{}}
-	imports := &importRules{root: request.Root, engine: engine}
 	options := api.BuildOptions{
 		Stdin:          &api.StdinOptions{Contents: listEntries(request.Entries, engine), ResolveDir: request.Root},
 		AbsWorkingDir:  request.Root,
@@ -109,7 +108,7 @@ func buildPlugin(request Request, engine string) (Output, *importRules, error) {
 	}
 	result := api.Build(options)
 	if len(result.Errors) > 0 {
-		return Output{}, imports, report(result.Errors)
+		return Output{}, report(result.Errors)
 	}
 	output := Output{Engine: engine, Inputs: files.inputs, Warnings: imports.sortedWarnings()}
 	for _, file := range result.OutputFiles {
@@ -119,7 +118,7 @@ func buildPlugin(request Request, engine string) (Output, *importRules, error) {
 			output.Code, output.Needs = file.Contents, needsOf(string(file.Contents))
 		}
 	}
-	return output, imports, nil
+	return output, nil
 }
 
 func listEntries(entries []string, engine string) string {

@@ -14,14 +14,18 @@ type nodeNeed struct{ file, what string }
 
 // buildForEither builds for the embedded engine, unless the plugin needs Node.
 func buildForEither(request Request) (Output, error) {
-	embedded, imports, err := buildPlugin(request, Embedded)
-	if len(imports.nodeNeeds)+len(imports.warnings) == 0 && len(nodeNeedsIn(string(embedded.Code))) == 0 {
+	try := &importRules{root: request.Root, engine: Embedded, trying: true}
+	embedded, err := buildPlugin(request, try)
+	if len(try.nodeNeeds)+len(try.warnings) == 0 && len(nodeNeedsIn(string(embedded.Code))) == 0 {
 		return embedded, err
 	}
 	// Only the bundle for Node has the files that Node would load, and each require() in its place.
-	node, imports, nodeErr := buildPlugin(request, Node)
+	imports := &importRules{root: request.Root, engine: Node}
+	node, nodeErr := buildPlugin(request, imports)
 	needs := slices.Concat(imports.nodeNeeds, nodeNeedsIn(string(node.Code)))
-	if len(needs) == 0 {
+	if len(needs) == 0 && try.gaveUp() {
+		return buildPlugin(request, &importRules{root: request.Root, engine: Embedded})
+	} else if len(needs) == 0 {
 		return embedded, err
 	}
 	first := slices.MinFunc(needs, func(a, b nodeNeed) int { // The nearer to the plugin's own code, the more telling.

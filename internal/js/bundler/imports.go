@@ -39,6 +39,10 @@ var (
 // importRules decides what the name of a package means.
 type importRules struct {
 	root, engine string
+	// trying stops at the first import that needs Node, since that build will not be used.
+	trying bool
+	// lookUps has what each name led to from each folder. esbuild keeps nothing between the look-ups that we ask for.
+	lookUps sync.Map
 
 	mu       sync.Mutex
 	warnings map[string]bool
@@ -84,19 +88,43 @@ func (r *importRules) resolve(build api.PluginBuild, args api.OnResolveArgs) (ap
 	if nodeBuiltin().MatchString(args.Path) {
 		return r.nodeModule(args)
 	}
-	found := build.Resolve(args.Path, api.ResolveOptions{
-		Importer: args.Importer, Namespace: args.Namespace, ResolveDir: args.ResolveDir, Kind: args.Kind, PluginData: askingEsbuild{},
-	})
-	if len(found.Errors) == 0 && strings.HasPrefix(found.Path, r.root+string(filepath.Separator)) {
-		if r.hasAddOn(found.Path, args.Path) {
-			return r.addOn(args, found.Path)
-		}
+	if r.gaveUp() {
+		return api.OnResolveResult{External: true}, nil
+	}
+	if found := r.lookUp(build, args); found.isAddOn {
+		return r.addOn(args, found.file)
+	} else if found.file != "" {
 		return api.OnResolveResult{}, nil // esbuild resolves it again, keeping what it knows of the package.
 	}
 	if fallback, ok := fallbacks[args.Path]; ok {
 		return guestFile(fallback), nil
 	}
 	return r.missing(args, fmt.Sprintf("the package %q is not in the plugin's folder; run `npm install --ignore-scripts` there", args.Path))
+}
+
+func (r *importRules) gaveUp() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.trying && len(r.nodeNeeds) > 0
+}
+
+// A finding has no file if the package is not in the plugin's folder.
+type finding struct {
+	file    string
+	isAddOn bool
+}
+
+func (r *importRules) lookUp(build api.PluginBuild, args api.OnResolveArgs) finding {
+	look, _ := r.lookUps.LoadOrStore([3]any{args.Path, args.ResolveDir, args.Kind}, sync.OnceValue(func() finding {
+		found := build.Resolve(args.Path, api.ResolveOptions{
+			Importer: args.Importer, Namespace: args.Namespace, ResolveDir: args.ResolveDir, Kind: args.Kind, PluginData: askingEsbuild{},
+		})
+		if len(found.Errors) > 0 || !strings.HasPrefix(found.Path, r.root+string(filepath.Separator)) {
+			return finding{}
+		}
+		return finding{found.Path, r.hasAddOn(found.Path, args.Path)}
+	}))
+	return look.(func() finding)()
 }
 
 // missing fails the build for an import statement. A require() or import() may

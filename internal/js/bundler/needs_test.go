@@ -15,3 +15,11 @@ func TestAControlPortIsNeededOnlyIfThePluginItselfNamesIt(t *testing.T) {
 		}
 	}
 }
+
+func TestASignCountsOnlyAsAWholeWord(t *testing.T) {
+	for code, want := range map[string]bool{"fetch(a)": true, "prefetch(a)": false, "prefetch(fetch)": true, "fetched": false, `__require2("node:net")`: true} {
+		if got := needsOf("// index.js\n" + code + "\n").Has(grant.Net); got != want {
+			t.Errorf("%s needs the network: %v", code, got)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package bundler
 import (
 	"errors"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
@@ -14,10 +13,10 @@ import (
 )
 
 // scriptSigns are [signs] for a OneClaw plugin. They allow for `const { fs, http } = oneclaw`.
-var scriptSigns = map[grant.Grant]string{
-	grant.Net:       `\bhttp\b[^:]|\bfetch\(`,
-	grant.Workspace: `\b(fs|downloadToFile|uploadFile|filePath|imagePaths)\b`,
-	grant.Google:    `\boneclaw\??\.google\b|\bgoogle\??\.(getAccessToken|isSignedIn|getAccountEmail)\b`,
+var scriptSigns = map[grant.Grant][]string{
+	grant.Net:       {`\bhttp\b[^:]`, `\bfetch\(`},
+	grant.Workspace: {`\b(fs|downloadToFile|uploadFile|filePath|imagePaths)\b`},
+	grant.Google:    {`\boneclaw\??\.google\b`, `\bgoogle\??\.(getAccessToken|isSignedIn|getAccountEmail)\b`},
 }
 
 const providerKeyCall = `\bgetProviderKey\(\s*"([A-Za-z_][\w.-]*)"`
@@ -48,7 +47,7 @@ func buildScript(request Request) (Output, error) {
 	}
 	code := string(result.Code)
 	needs := needsShown(scriptSigns, code, code)
-	for _, call := range regexp.MustCompile(providerKeyCall).FindAllStringSubmatch(code, -1) {
+	for _, call := range findAll(providerKeyCall, code) {
 		needs = append(needs, grant.Provider.For(strings.ToLower(call[1])))
 	}
 	return Output{Engine: Embedded, Code: result.Code, SourceMap: result.Map, Inputs: map[string]string{name: Digest(data)}, Needs: grant.NewSet(needs)}, nil

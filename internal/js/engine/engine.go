@@ -54,9 +54,6 @@ type engine struct {
 	kept []string
 }
 
-// settleTime is long enough for the call that woke a plugin to be over.
-const settleTime = 250 * time.Millisecond
-
 // Main runs the process until the gateway closes its stdin.
 func Main() error {
 	in := pollableStdin()
@@ -75,7 +72,7 @@ func Main() error {
 	// The buffer lets the reader see the gateway go while a script hogs the loop.
 	e.lines = make(chan string, 1024)
 	go readLines(bufio.NewReaderSize(in, 64<<10), e.lines)
-	time.AfterFunc(settleTime, footprint.EndStart)
+	footprint.SettleSoon()
 	return describe(e.loop())
 }
 
