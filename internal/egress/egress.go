@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"sync"
 	"time"
 )
@@ -34,13 +35,19 @@ type Guard struct {
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
 	// Dial connects to a checked address; nil uses the system's TCP.
 	Dial func(ctx context.Context, addr netip.AddrPort) (net.Conn, error)
+	// Upstream, if set, may name a proxy for HTTPS to public addresses. Those are then checked
+	// less closely, so it is for Chela's own downloads, and never for a plugin's connections.
+	Upstream func(*http.Request) (*url.URL, error)
 
 	once      sync.Once
 	transport *http.Transport
 }
 
-// connectTimeout bounds the lookup and all attempts together.
-const connectTimeout = 30 * time.Second
+const (
+	// connectTimeout bounds the lookup and all attempts together.
+	connectTimeout = 30 * time.Second
+	maxHeaderBytes = 1 << 20
+)
 
 // DialContext connects over TCP. It resolves a name once and dials the very
 // addresses that it checked, so a second answer cannot lead elsewhere.
@@ -57,6 +64,11 @@ func (g *Guard) DialContext(ctx context.Context, network, address string) (net.C
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
+	if proxy, err := g.upstreamFor(ctx, asked); err != nil {
+		return nil, err
+	} else if proxy != nil {
+		return g.dialThrough(ctx, proxy, asked)
+	}
 	addrs, err := g.resolve(ctx, network, asked)
 	if err != nil {
 		return nil, err
@@ -71,8 +83,8 @@ func (g *Guard) DialContext(ctx context.Context, network, address string) (net.C
 	return g.dialFirst(ctx, allowed)
 }
 
-// Transport returns the guard's HTTP transport, which keeps connections alive
-// and ignores proxy variables. Each hop of a redirect is dialed, and so checked, anew.
+// Transport returns the guard's HTTP transport, which keeps connections alive.
+// Each hop of a redirect is dialed, and so checked, anew.
 func (g *Guard) Transport() *http.Transport {
 	g.once.Do(func() {
 		g.transport = &http.Transport{
@@ -83,7 +95,7 @@ func (g *Guard) Transport() *http.Transport {
 			IdleConnTimeout:        90 * time.Second,
 			TLSHandshakeTimeout:    10 * time.Second,
 			ExpectContinueTimeout:  time.Second,
-			MaxResponseHeaderBytes: 1 << 20,
+			MaxResponseHeaderBytes: maxHeaderBytes,
 		}
 	})
 	return g.transport

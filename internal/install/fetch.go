@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/chela-gateway/chela/internal/egress"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/install/archive"
 	"github.com/chela-gateway/chela/internal/install/git"
@@ -189,13 +188,9 @@ func (f *fetcher) copy(ctx context.Context, source Source) error {
 	return err
 }
 
-func guardFor(named []string) *egress.Guard {
-	return &egress.Guard{Policy: egress.Policy{Public: true, Services: named}, Deny: npm.Refuse}
-}
-
 func (f *fetcher) checkOut(ctx context.Context, source Source) (err error) {
 	repository := cmp.Or(source.mirror, git.Repository(filepath.Join(f.scratch, "repository")))
-	if f.receipt.Commit, err = repository.Fetch(ctx, git.Remote{URL: source.URL, Ref: source.Ref, Guard: guardFor(f.named)}); err != nil {
+	if f.receipt.Commit, err = repository.Fetch(ctx, git.Remote{URL: source.URL, Ref: source.Ref, Guard: npm.Guard(f.named)}); err != nil {
 		return err
 	}
 	tree := filepath.Join(f.scratch, "tree")

@@ -18,6 +18,7 @@ import (
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/install/git"
 	"github.com/chela-gateway/chela/internal/install/market"
+	"github.com/chela-gateway/chela/internal/install/npm"
 	"github.com/chela-gateway/chela/internal/text"
 )
 
@@ -138,7 +139,7 @@ func (p *marketplace) readFile(ctx context.Context) (name string, data []byte, e
 		return path.Base(p.source.URL), content.Bytes(), err
 	case p.source.Kind == Git:
 		// Its plugins are then taken from the very commit that lists them.
-		remote := git.Remote{URL: p.source.URL, Ref: p.source.Ref, Guard: guardFor([]string{p.source.service()})}
+		remote := git.Remote{URL: p.source.URL, Ref: p.source.Ref, Guard: npm.Guard([]string{p.source.service()})}
 		if p.source.Ref, err = p.source.mirror.Fetch(ctx, remote); err != nil {
 			return "", nil, err
 		}

@@ -121,7 +121,7 @@ func (r Repository) download(ctx context.Context, remote Remote) error {
 		return err
 	}
 	// git shows only the status with which a proxy refused it.
-	guard := &egress.Guard{Policy: remote.Guard.Policy, Deny: func(denial egress.Denial) error {
+	guard := &egress.Guard{Policy: remote.Guard.Policy, Upstream: remote.Guard.Upstream, Deny: func(denial egress.Denial) error {
 		stop(remote.Guard.Deny(denial))
 		return context.Cause(ctx)
 	}}
@@ -171,7 +171,7 @@ func explain(remote Remote, err error) error {
 		return errors.New("there is no git repository at that address")
 	case strings.Contains(said, "response 502"), strings.Contains(said, "returned error: 502"):
 		// That is how git reports that the proxy which guards it could not connect.
-		return fmt.Errorf("its server could not be reached; check the address, and this machine's network (%w)", err)
+		return fmt.Errorf("its server could not be reached; check the address, this machine's network, and any HTTPS_PROXY (%w)", err)
 	case strings.Contains(said, "not our ref"):
 		return fmt.Errorf("it has no commit %s", remote.Ref)
 	}

@@ -38,8 +38,12 @@ type fetcher struct {
 	silence   time.Duration
 }
 
-// Refuse words the denial of a download.
-func Refuse(denial egress.Denial) error {
+// Guard makes a download's connections: to public addresses, by way of the owner's proxy if there is one, and to the "HOST:PORT"s in named.
+func Guard(named []string) *egress.Guard {
+	return &egress.Guard{Policy: egress.Policy{Public: true, Services: named}, Deny: refuse, Upstream: http.ProxyFromEnvironment}
+}
+
+func refuse(denial egress.Denial) error {
 	return fmt.Errorf("%s is neither a public address nor one of your registries or sources", denial.Address)
 }
 
@@ -60,8 +64,7 @@ func Get(ctx context.Context, address string, named []string, maxBytes int64, re
 }
 
 func newFetcher(settings Settings, named ...string) *fetcher {
-	guard := &egress.Guard{Policy: egress.Policy{Public: true, Services: append(settings.services(), named...)}, Deny: Refuse}
-	transport := guard.Transport().Clone()
+	transport := Guard(append(settings.services(), named...)).Transport().Clone()
 	transport.MaxIdleConnsPerHost = maxRequests
 	return &fetcher{settings, transport, semaphore.NewWeighted(maxRequests), maxSilence}
 }
