@@ -101,3 +101,23 @@ func TestAKeyAloneAddsAModel(t *testing.T) {
 	ws.result("models.list", `{}`).want(`{default: "ollama/small"}`)
 	equal(t, "the files that hold the key", s.filesHolding("a-key-for-the-vault"), nil)
 }
+
+func TestAModelsKeyGoesToItsOwnAddressAlone(t *testing.T) {
+	s := newSite(t)
+	other := serveLocally(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the other server got %q", r.Header.Get("Authorization"))
+	}))
+	ws := s.serve().connect()
+	add := func(provider, address, members string) doc {
+		return ws.call("models.add", fmt.Sprintf(`{provider: %q, model: "small", baseUrl: %q, %s}`, provider, address, members))
+	}
+	add("mine", s.model.url+"/v1", `apiKey: "the-first-key"`).want(`{ok: true}`)
+	add("mine", s.model.url+"/v1", `check: true`).want(`{ok: true}`)
+	add("mine", other, `check: true`).want(`{error: {message: "~is for another address"}}`)
+	add("mine", other, ``).want(`{error: {message: "~is for another address"}}`)
+	add("scripted", other, `check: true`).want(`{ok: true}`) // The file's address wins.
+
+	// With no address, the provider's usual one comes back.
+	add("openai", other, `apiKey: "the-other-key"`).want(`{ok: true}`)
+	add("openai", "", `apiKey: "the-real-key", check: true`).want(`{ok: true}`)
+}

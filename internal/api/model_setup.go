@@ -38,8 +38,8 @@ func (p AddModelParams) name() string {
 }
 
 // check lets a model pass that has not refused by the deadline, as a local one may take minutes to load.
-func (m *Models) check(ctx context.Context, params AddModelParams) error {
-	chain, err := m.Sessions.Config().Models.With(params.Provider, params.BaseURL, params.APIKey, m.Vault.Getenv).Chain(llm.Choice{Primary: params.name()})
+func (m *Models) check(ctx context.Context, params AddModelParams, baseURL string) error {
+	chain, err := m.Sessions.Config().Models.With(params.Provider, baseURL, params.APIKey, m.Vault.Getenv).Chain(llm.Choice{Primary: params.name()})
 	if err != nil {
 		return err
 	}
@@ -58,8 +58,19 @@ func (m *Models) add(ctx context.Context, call Call, params AddModelParams) (Mod
 	} else if (params.BaseURL != "" || !llm.IsBuiltIn(params.Provider)) && (err != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http")) {
 		return ModelList{}, invalid("give the server's address, as in http://127.0.0.1:8000/v1")
 	}
+	_, _, file, err := m.Settings.Layers()
+	if err != nil {
+		return ModelList{}, err
+	}
+	baseURL := params.BaseURL
+	if written, wins := config.Get(file, "models", "providers", params.Provider, "baseUrl"); wins {
+		baseURL, _ = written.(string)
+	}
+	if params.APIKey == "" && m.Sessions.Config().Models.HasKeyForAnother(params.Provider, baseURL) {
+		return ModelList{}, invalid("the key that %s has is for another address; give this server's key, or any word if it needs none", params.Provider)
+	}
 	if params.Check {
-		if err := m.check(ctx, params); err != nil {
+		if err := m.check(ctx, params, baseURL); err != nil {
 			return ModelList{}, invalid("the model did not answer, so nothing was saved: %v", err)
 		}
 	}

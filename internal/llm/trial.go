@@ -12,11 +12,17 @@ import (
 // With gives a router in which one provider has another address or key, so that they can be tried before they are kept.
 func (r *Router) With(id, baseURL, apiKey string, getenv func(string) string) *Router {
 	settings, entry := r.settings, r.settings.Providers[id]
-	entry.BaseURL, entry.APIKey = cmp.Or(baseURL, entry.BaseURL), cmp.Or(apiKey, entry.APIKey)
+	entry.BaseURL, entry.APIKey = baseURL, cmp.Or(apiKey, entry.APIKey)
 	settings.Providers = map[string]ProviderSettings{}
 	maps.Copy(settings.Providers, r.settings.Providers)
 	settings.Providers[id] = entry
 	return NewRouter(settings, getenv, r.extra)
+}
+
+// HasKeyForAnother reports whether a provider has a key of its own that is meant for another address.
+func (r *Router) HasKeyForAnother(id, baseURL string) bool {
+	entry := r.settings.Providers[id]
+	return entry.APIKey != "" && entry.BaseURL != baseURL
 }
 
 // Try sends one short message, and hangs up at the first word of the reply.
