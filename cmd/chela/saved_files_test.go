@@ -48,10 +48,17 @@ func TestAFileThatWouldBeMisreadIsNamedWithItsCause(t *testing.T) {
 
 func TestAMisnamedConfigIsNotPassedOver(t *testing.T) {
 	s := newSite(t)
+	s.serve()
 	must(t, os.Rename(s.path("state/chela.json"), s.path("state/chela.json.txt")))
+	mentions(t, s.fail("gateway", "restart"), "not restarting", "chela.json.txt is not read")
+	s.run("gateway", "stop")
 	mentions(t, s.fail("tools", "list"), "chela.json.txt is not read; rename it to chela.json")
 	s.write("home/.openclaw/OpenClaw.json", "{}")
 	must(t, os.Remove(s.path("state/chela.json.txt")))
+	for _, backup := range []string{"chela.json.bak", "chela.json~", ".chela.json.swp", "chela.json.orig", "chela.txt"} {
+		s.write("state/"+backup, "{}")
+	}
+	s.run("tools", "list")
 	mentions(t, s.fail("import", "--yes"), "OpenClaw.json is not the name that OpenClaw reads")
 }
 

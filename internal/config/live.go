@@ -64,13 +64,20 @@ func (l *Live[Settings]) Load() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrEmpty) {
 		return err
 	}
-	// With no config there is no tool policy either.
-	if other := Misnamed(l.Path); other != "" {
-		return fmt.Errorf("%s is not read; rename it to %s", filepath.Join(filepath.Dir(l.Path), other), filepath.Base(l.Path))
+	if err := l.checkName(); err != nil {
+		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.useFile(Respell[Settings](file))
+}
+
+// checkName stops a start with no config, and so no tool policy, where the owner believes that there is one.
+func (l *Live[Settings]) checkName() error {
+	if other := Misnamed(l.Path); other != "" {
+		return fmt.Errorf("%s is not read; rename it to %s, or move it away to run with no config", filepath.Join(filepath.Dir(l.Path), other), filepath.Base(l.Path))
+	}
+	return nil
 }
 
 func (l *Live[Settings]) useFile(file Tree) error {
@@ -158,8 +165,8 @@ var ErrNeedsRestart = errors.New("run `chela gateway restart`")
 // Check says why a fresh start would refuse the file.
 func (l *Live[Settings]) Check() error {
 	_, err := l.Problems()
-	if errors.Is(err, ErrNeedsRestart) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrEmpty) {
-		return nil
+	if err == nil || errors.Is(err, ErrNeedsRestart) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrEmpty) {
+		return l.checkName()
 	}
 	return err
 }
