@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chela-gateway/chela/internal/format/bundle"
 	"github.com/chela-gateway/chela/internal/host"
 	"github.com/chela-gateway/chela/internal/skill"
 	"github.com/chela-gateway/chela/internal/skill/scan"
@@ -97,7 +98,20 @@ func (r *ScanReport) addFolders(ctx context.Context, root, shownAs string, folde
 	return nil
 }
 
-// scanPlugin returns the warnings about a plugin's skills, and fails on a critical finding. Its code is left to the sandbox and the grants.
+// addParts scans a bundle's commands, subagents and instructions.
+func (r *ScanReport) addParts(ctx context.Context, dir string) error {
+	parts, err := bundle.PartsIn(dir)
+	for _, p := range parts {
+		document, err := skill.ReadFile(p.Root, p.File)
+		if err = cmp.Or(context.Cause(ctx), err); err != nil {
+			return err
+		}
+		r.Findings = append(r.Findings, scan.File(p.File, []byte(document))...)
+	}
+	return err
+}
+
+// scanPlugin returns the warnings about what a plugin has for the model to read, and fails on a critical finding. Its code is left to the sandbox and the grants.
 func scanPlugin(ctx context.Context, dir string, report host.Report) ([]string, error) {
 	folders := skillFoldersIn(dir)
 	for _, named := range report.Manifest.Skills {
@@ -106,6 +120,11 @@ func scanPlugin(ctx context.Context, dir string, report host.Report) ([]string, 
 	var scanned ScanReport
 	if err := scanned.addFolders(ctx, dir, "", folders, registryNames()); err != nil {
 		return nil, err
+	}
+	if report.Format == (bundle.Format{}).Name() {
+		if err := scanned.addParts(ctx, dir); err != nil {
+			return nil, err
+		}
 	}
 	return scanned.lines(scan.Warning), scanned.refuse(report.ID)
 }

@@ -29,6 +29,15 @@ func (b *bundle) listed(key string) (places []string) {
 	return places
 }
 
+// PartsIn lists the commands, subagents and instructions that would be loaded from a bundle's folder.
+func PartsIn(dir string) ([]part.Part, error) {
+	b, err := open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return b.readParts(b.id()), nil
+}
+
 func (b *bundle) readParts(id string) (parts []part.Part) {
 	for _, kind := range part.Kinds {
 		places := partFolders[kind]
