@@ -71,6 +71,17 @@ func explain(err error) error {
 	return fmt.Errorf("%w: %w", plugin.ErrRefused, err)
 }
 
+// CommandPrefix implements [plugin.Stickler].
+func (*account) CommandPrefix() string { return "/chela " }
+
+// CheckID implements [plugin.Stickler].
+func (*account) CheckID(id string) error {
+	if id != strings.ToUpper(id) || strings.IndexAny(id, "UW") != 0 {
+		return errors.New(`on Slack an id is like U012AB3CD, as "Copy member ID" in a profile gives it`)
+	}
+	return nil
+}
+
 func (a *account) Check(ctx context.Context) (string, error) {
 	me, err := a.api.AuthTestContext(ctx)
 	if err != nil {

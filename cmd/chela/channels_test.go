@@ -254,3 +254,14 @@ func TestAccountsOfAChannelKeepTheirOwnTokens(t *testing.T) {
 	s.run("channels", "remove", "telegram", "--account", "home")
 	s.json("channels", "status").want(`{accounts: [{accountId: "work", error: null}]}`)
 }
+
+func TestSlackAsksForApprovalInItsOwnForm(t *testing.T) {
+	s, c := newSite(t), newSlack(t)
+	s.configure(c.section(`groupAllowFrom: ["@bob"]`) + `, tools: {ask: ["list"]}`)
+	s.serveChats("connected")
+	mentions(t, s.run("channels", "status"), `"@bob" matches nobody`)
+	question := c.ask(c.ann, "call list {}")
+	mentions(t, question, "`/chela approve ", "`/chela deny ")
+	// The service gives the app what follows its command.
+	mentions(t, c.ask(c.ann, "/"+regexp.MustCompile(`approve [\w-]+`).FindString(question))+c.next().text, "Approved", "Result:")
+}
