@@ -123,3 +123,15 @@ func TestBodiesAndFramesHaveSizeCaps_D10(t *testing.T) {
 	equal(t, "the close code before login", stranger.closeCode(), 1009)
 	g.connect().result("probe.echo", padded).want(padded)
 }
+
+func TestAShortTokenIsForThisMachineAlone(t *testing.T) {
+	s := newSite(t)
+	for _, reach := range []string{`bind: "lan"`, `publicUrl: "https://chela.example"`, `trustedProxies: ["127.0.0.1"]`} {
+		s.configure(`gateway: {auth: {token: "hunter2"}, ` + reach + `}`)
+		mentions(t, s.fail("gateway", "--port", "0"), "gateway.auth.token in the config has under 16 characters", "!hunter2")
+	}
+	s.configure(`gateway: {auth: {token: "hunter2"}}`)
+	p := s.start("gateway", "--port", "0")
+	p.awaitOutput("has under 24 characters")
+	s.run("gateway", "status")
+}

@@ -17,6 +17,12 @@ import (
 	"github.com/chela-gateway/chela/internal/text"
 )
 
+const (
+	// A token of fewer characters is refused where other machines can try it, and one under soundToken is warned of.
+	shortestToken = 16
+	soundToken    = 24
+)
+
 type serverSettings struct {
 	httpapi.Settings
 	Mode string `json:"mode"`
@@ -75,6 +81,19 @@ func (g *gateway) accessRules(loaded config.Loaded[Settings]) (*access.Rules, er
 	rules.TokenSource = g.options.Home.Token()
 	rules.Token, err = storedToken(g.options.Home)
 	return rules, err
+}
+
+// checkToken also counts as reachable a loopback port that has a proxy in front.
+func (s serverSettings) checkToken(rules *access.Rules, bind netip.Addr) (warnings []string, err error) {
+	const cure = "take it out to have one generated, or use what `openssl rand -hex 32` prints"
+	reachable := !bind.IsLoopback() || s.PublicURL != "" || len(s.TrustedProxies) > 0
+	switch length := len(rules.Token); {
+	case length == 0 || length >= soundToken:
+		return nil, nil
+	case length < shortestToken && reachable:
+		return nil, fmt.Errorf("the token of %s has under %d characters, and other machines could guess it; %s", rules.TokenSource, shortestToken, cure)
+	}
+	return []string{fmt.Sprintf("the token of %s has under %d characters, and may be guessed; %s", rules.TokenSource, soundToken, cure)}, nil
 }
 
 // storedToken makes the token on first use.

@@ -111,6 +111,10 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 		return nil, err
 	}
 	g.redactor.AddLikely(rules.Token)
+	weak, err := settings.Gateway.checkToken(rules, address.Addr())
+	if err != nil {
+		return nil, err
+	}
 	plugins := g.hostConfig(loaded, roster, global)
 	adminHooks, err := g.compileAdminHooks(settings.Tools.Hooks, roster.IDs())
 	if err != nil {
@@ -132,7 +136,7 @@ func (g *gateway) prepare(loaded config.Loaded[Settings]) (func(), error) {
 	}
 	return func() {
 		g.logLevel.Set(level)
-		for _, warning := range unclear {
+		for _, warning := range slices.Concat(unclear, weak) {
 			g.log.Warn(warning)
 		}
 		for _, agent := range roster.Agents {
