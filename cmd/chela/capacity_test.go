@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 const holder = `let open = false;
@@ -64,4 +66,23 @@ func TestPastCapacityRequestsAreRefusedAtOnce(t *testing.T) {
 			equal(t, "a later answer", <-g.flood(1, c.route, c.body, acceptsMCP, "Mcp-Session-Id: "+session), "200")
 		})
 	}
+}
+
+func TestPastCapacityChelaMCPRefusesAtOnce(t *testing.T) {
+	const room, extra = 1024, 3
+	s := newSite(t)
+	s.writePlugin("holder", holder)
+	g := s.serve()
+	input := parse(t, initialize).String() + "\n"
+	for i := range room + extra {
+		input += fmt.Sprintf(`{"jsonrpc":"2.0","id":"call %d","method":"tools/call","params":{"name":"hold"}}`+"\n", i)
+	}
+	cmd := s.overStdio().(*mcp.CommandTransport).Command
+	cmd.Stdin = strings.NewReader(input)
+	p := startProcess(t, cmd)
+	eventually(t, "the refusals", func() bool { return strings.Count(p.stdout.String(), "too many tool calls") == extra })
+	g.connect().invoke("release", "{}")
+	equal(t, "the exit code", p.wait(), 0)
+	equal(t, "the calls that ran", strings.Count(p.stdout.String(), `"done"`), room)
+	newEditor(t, s.overStdio(), withSessions).call("hold", "").want(`{content: [{text: "done"}]}`)
 }

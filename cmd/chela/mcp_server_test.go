@@ -293,3 +293,10 @@ func TestMCPServersThatLeadBackDoNotLoop(t *testing.T) {
 	e.awaitProgress("1/2 half")
 	a.gates.open("held")
 }
+
+func TestATokenForNoSuchToolGetsAWarning(t *testing.T) {
+	p := newSite(t).addProbe("probe").start("mcp", "token", "create", "slip", "--tool", "probe_eco,probe_fail,probe")
+	equal(t, "the exit code", p.wait(), 0)
+	equal(t, "the warnings", p.stderr.String(), `warning: the token lists "probe_eco", which is no tool or plugin that is loaded (did you mean "probe_echo"?)`+"\n")
+	mentions(t, p.stdout.String(), "chela_mcp_", "!warning")
+}

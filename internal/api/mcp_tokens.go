@@ -40,6 +40,8 @@ func (t *MCPTokens) Methods() Methods {
 type NewMCPToken struct {
 	store.MCPToken
 	Token string `json:"token"`
+	// Warnings name the entries of Tools that cover nothing. Their plugins may yet be installed.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // MCPTokenList is the result of "mcp.tokens.list" and "mcp.tokens.revoke".
@@ -57,12 +59,13 @@ func (t *MCPTokens) Find(token string) (*store.MCPToken, error) {
 
 func normalTokenName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-func (t *MCPTokens) create(_ context.Context, _ Call, params store.MCPToken) (NewMCPToken, error) {
+func (t *MCPTokens) create(ctx context.Context, _ Call, params store.MCPToken) (NewMCPToken, error) {
 	name := normalTokenName(params.Name)
 	if !tokenName().MatchString(name) {
 		return NewMCPToken{}, invalid("a token's name is at most 64 letters, digits, dots, dashes or underscores, as in cursor")
 	}
-	if err := (policy.Level{Key: "tools", Rules: policy.Rules{Allow: params.Tools}}).Validate(); err != nil {
+	scope := policy.Level{Key: "the token", Rules: policy.Rules{Allow: params.Tools}}
+	if err := scope.Validate(); err != nil {
 		return NewMCPToken{}, invalid("%v", err)
 	}
 	caller, err := t.Sessions.Config().Locate(params.AgentID, "")
@@ -70,8 +73,13 @@ func (t *MCPTokens) create(_ context.Context, _ Call, params store.MCPToken) (Ne
 		return NewMCPToken{}, err
 	}
 	made := NewMCPToken{
-		store.MCPToken{Name: name, AgentID: caller.AgentID, Tools: append([]string{}, params.Tools...), Created: time.Now().UTC()},
-		mcpTokenPrefix + rand.Text() + rand.Text(),
+		MCPToken: store.MCPToken{Name: name, AgentID: caller.AgentID, Tools: append([]string{}, params.Tools...), Created: time.Now().UTC()},
+		Token:    mcpTokenPrefix + rand.Text() + rand.Text(),
+	}
+	if len(params.Tools) > 0 {
+		t.Sessions.Host.Settle(ctx)
+		tools, _ := t.Sessions.Host.KnownTools()
+		made.Warnings = policy.Policy{scope}.Idle(tools)
 	}
 	if added, err := t.Store.AddMCPToken(made.MCPToken, access.HashToken(made.Token)); err != nil {
 		return NewMCPToken{}, err

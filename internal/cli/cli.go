@@ -74,7 +74,7 @@ func Run(args []string, plugins []plugin.Plugin, sdk fs.FS) int {
 }
 
 func (a *app) execute(root *cobra.Command, args []string) error {
-	a.options.OwnCommands = append(commandNames(root), "help", "completion")
+	a.options.OwnCommands = commandNames(root)
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") && !strings.HasPrefix(args[0], "__") && !slices.Contains(a.options.OwnCommands, args[0]) {
 		return a.runPluginCommand(context.Background(), root, args)
 	}
@@ -108,6 +108,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.importCommand(), a.skillsCommand(), a.uiCommand(), a.mcpCommand(), a.nodesCommand(), a.nodeCommand())
 	a.addCompletions(root)
 	a.addPluginHelp(root)
+	addCobrasCommands(root)
 	return root
 }
 
@@ -141,7 +142,8 @@ func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc)
 	return ctx, stop
 }
 
-const dialPatience = 30 * time.Second
+// dialPatience is replaced in tests.
+var dialPatience = 30 * time.Second
 
 func (a *app) connect(ctx context.Context) error {
 	if a.client != nil && a.client.Connected() {
@@ -162,7 +164,12 @@ func (a *app) connect(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialPatience)
 	defer cancel()
-	if a.client, err = dialer.Dial(ctx); errors.Is(err, context.DeadlineExceeded) {
+	a.client, err = dialer.Dial(ctx)
+	return explainSilence(err)
+}
+
+func explainSilence(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("the gateway does not answer; if Ctrl-Z suspended it, resume it with `fg`, and else see `chela logs`")
 	}
 	return err

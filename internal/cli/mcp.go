@@ -31,7 +31,8 @@ func (a *app) mcpCommand() *cobra.Command {
 		defer stop()
 		a.options.Interactive = false // The input is the client's.
 		return mcpserver.Bridge(ctx, os.Stdin, os.Stdout, func(ctx context.Context) (mcpserver.Stream, error) {
-			return gateway.DialMCP(ctx, a.options, agentID)
+			stream, err := gateway.DialMCP(ctx, a.options, agentID, dialPatience)
+			return stream, explainSilence(err)
 		})
 	})
 	serve.Flags().StringVar(&agentID, "agent", "", "the `id` of the agent whose tool policy and skills apply")
@@ -43,7 +44,12 @@ func (a *app) mcpTokenCommand() *cobra.Command {
 	var params store.MCPToken
 	create := command("create NAME", "Make a token, and print it this once", 1, 1, func(ctx context.Context, args []string) error {
 		params.Name = args[0]
-		return errorOf(show(ctx, a, "mcp.tokens.create", params, func(made api.NewMCPToken) { a.say("%s", made.Token) }))
+		return errorOf(show(ctx, a, "mcp.tokens.create", params, func(made api.NewMCPToken) {
+			for _, warning := range made.Warnings {
+				fmt.Fprintln(a.errOut, "warning:", warning)
+			}
+			a.say("%s", made.Token)
+		}))
 	})
 	create.Flags().StringVar(&params.AgentID, "agent", "", "the `id` of the agent whose tool policy and skills apply")
 	create.Flags().StringSliceVar(&params.Tools, "tool", nil, "reach only this tool, `pattern` or plugin, and no skills; may be repeated")

@@ -118,3 +118,23 @@ func unknownCommand(root *cobra.Command, name string, pluginCommands []string) e
 	}
 	return withHelp(root, "there is no command %q%s", name, suggestCommand(name, meant, append(commandNames(root), pluginCommands...)))
 }
+
+// addCobrasCommands adds help and completion, which of themselves take an unknown word for a success.
+func addCobrasCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		topic, rest, _ := root.Find(args) // It fails only with words left over.
+		switch {
+		case len(rest) > 0 && topic == root:
+			return withHelp(root, "there is no help on %q%s, though a plugin's command may take --help", rest[0], text.Suggest(rest[0], commandNames(root)))
+		case len(rest) > 0 && topic.HasSubCommands():
+			return unknownSubcommand(topic, rest[0])
+		}
+		return nil
+	}
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	ours := group("", "")
+	completion.Args, completion.RunE = ours.Args, ours.RunE
+}

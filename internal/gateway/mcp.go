@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/chela-gateway/chela/builtin/skills"
 	"github.com/chela-gateway/chela/internal/api"
@@ -43,12 +44,14 @@ func (g *gateway) prompts(caller plugin.Caller) (prompts []mcpserver.Prompt) {
 }
 
 // DialMCP opens a stream of MCP to the running gateway. If none runs, it opens one inside this process.
-func DialMCP(ctx context.Context, options Options, agentID string) (mcpserver.Stream, error) {
+func DialMCP(ctx context.Context, options Options, agentID string, patience time.Duration) (mcpserver.Stream, error) {
 	dialer, g, err := reach(ctx, options)
 	if err != nil {
 		return mcpserver.Stream{}, err
 	}
-	lines, err := upgradeToMCP(ctx, dialer, agentID)
+	dialing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lines, err := upgradeToMCP(dialing, dialer, agentID)
 	if g == nil {
 		return mcpserver.Stream{ReadWriter: lines, Close: func() { lines.Close() }, Outdated: func() bool { return false }}, err
 	}

@@ -104,17 +104,22 @@ func (h *Host) judge(t *tool, caller plugin.Caller) policy.Verdict {
 	return verdict
 }
 
-// IdleRules describes the entries of the tool policies that cover no tool, as a mistyped one would.
-func (h *Host) IdleRules() (idle []string) {
+// KnownTools lists the tools that are registered or promised, whoever may use them, and the schemas of the former.
+func (h *Host) KnownTools() (subjects []policy.Tool, schemas map[string]json.RawMessage) {
 	r := h.current()
-	var subjects []policy.Tool
-	schemas := map[string]json.RawMessage{}
+	schemas = map[string]json.RawMessage{}
 	for _, fixed := range r.tools.inOrder {
 		subjects, schemas[fixed.value.Name] = append(subjects, fixed.value.subject()), fixed.value.Schema
 	}
 	for name, owner := range r.promised {
 		subjects = append(subjects, policy.Tool{Name: name, Plugin: owner.id})
 	}
+	return subjects, schemas
+}
+
+// IdleRules describes the entries of the tool policies that cover no tool, as a mistyped one would.
+func (h *Host) IdleRules() (idle []string) {
+	subjects, schemas := h.KnownTools()
 	cfg := h.config.Load()
 	idle = adminhook.Idle(cfg.AdminRules, subjects, schemas)
 	for _, rules := range cfg.Policies {

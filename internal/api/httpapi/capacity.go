@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"errors"
 	"net/http"
 	"sync"
 )
@@ -10,6 +11,8 @@ const (
 	// A call takes one more place for each placeBytes of its body, which it holds until it ends.
 	placeBytes = 256 << 10
 )
+
+var errTooManyCalls = errors.New("too many tool calls are under way; try again shortly")
 
 // A capacity bounds the tool calls under way on a route, so that a flood is refused rather than queued.
 type capacity struct {
@@ -24,14 +27,22 @@ func (c *capacity) limit(next http.HandlerFunc) http.HandlerFunc {
 		if size < 0 {
 			size = maxInvokeBody
 		}
-		places := 1 + min(size, maxOtherBody)/placeBytes
-		if !c.take(places) {
-			refuseAsBusy(w, "too many tool calls are under way; try again shortly")
+		leave, err := c.admit(size)
+		if err != nil {
+			refuseAsBusy(w, err.Error())
 			return
 		}
-		defer c.take(-places)
+		defer leave()
 		next(w, r)
 	}
+}
+
+func (c *capacity) admit(size int64) (leave func(), err error) {
+	places := 1 + min(size, maxOtherBody)/placeBytes
+	if !c.take(places) {
+		return nil, errTooManyCalls
+	}
+	return func() { c.take(-places) }, nil
 }
 
 func (c *capacity) take(places int64) bool {

@@ -90,6 +90,6 @@ func (a *API) serveMCPLines(w http.ResponseWriter, client mcpserver.Client) {
 	}
 	defer conn.Close()
 	if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+MCPLines+"\r\n\r\n"); err == nil {
-		_ = a.MCP.ServeLines(conn, client) // It ends when either side does.
+		_ = a.MCP.ServeLines(conn, client, a.mcpCalls.admit) // It ends when either side does.
 	}
 }

@@ -94,6 +94,13 @@ func asObject(written json.RawMessage) json.RawMessage {
 }
 
 func (d *door) callTool(ctx context.Context, caller plugin.Caller, request *mcp.CallToolRequest) (mcp.Result, error) {
+	if admit, limited := ctx.Value(admitKey{}).(Admit); limited {
+		leave, err := admit(int64(len(request.Params.Arguments)))
+		if err != nil {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()}
+		}
+		defer leave()
+	}
 	if token := request.Params.GetProgressToken(); token != nil {
 		relay := d.relayProgress(ctx, request.Session, token)
 		defer relay.finish()

@@ -148,12 +148,18 @@ func (b untimedAfterEnd) Read(data []byte) (int, error) {
 	return n, err
 }
 
+// Admit makes room for a tool call whose arguments have a size, or says that there is none.
+type Admit func(size int64) (leave func(), err error)
+
+// admitKey is in the context of a stream's calls. Those over HTTP were admitted as requests.
+type admitKey struct{}
+
 // ServeLines speaks MCP as on stdio, until either side ends the stream.
-func (s *Server) ServeLines(stream io.ReadWriteCloser, client Client) error {
+func (s *Server) ServeLines(stream io.ReadWriteCloser, client Client, admit Admit) error {
 	d := s.doorFor(client)
 	s.streams.RLock()
 	defer s.streams.RUnlock()
-	return d.sdk.Run(d.listening, &mcp.IOTransport{Reader: stream, Writer: stream, MaxLineLength: maxRequestBytes})
+	return d.sdk.Run(context.WithValue(d.listening, admitKey{}, admit), &mcp.IOTransport{Reader: stream, Writer: stream, MaxLineLength: maxRequestBytes})
 }
 
 // Changed tells every client to list the tools and prompts again. It does not block.
