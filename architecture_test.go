@@ -17,9 +17,9 @@ var importRules = []struct{ why, from, on, except string }{
 	{"the host knows no conversation and no face", `^internal/host$`, `^internal/(session|agent|llm|api|api/.*)$`, ``},
 	{"only the command line starts a gateway", `^(internal|builtin|plugin)`, `^internal/(gateway|cli)$`, ``},
 	{"the config knows no setting", `^internal/config$`, `.`, `^internal/(text|watch)$`},
-	{"containment depends on nothing that it contains", `^internal/(sandbox|egress|grant)$`, `.`, `^internal/(sandbox|sandbox/seccomp|egress|home|text)$`},
+	{"containment depends on nothing that it contains", `^internal/(sandbox|egress|grant)$`, `.`, `^internal/(sandbox|sandbox/seccomp|egress|home|text|footprint)$`},
 	{"these built-in plugins prove the SDK", `^builtin/(eventlog|files|shell|web|telegram|discord|slack|irc)$`, `^internal/(host|session|store|config|gateway|api)$`, ``},
-	{"the smallest helpers stand alone", `^internal/(text|watch|isolate|pause|home|version)$`, `.`, ``},
+	{"the smallest helpers stand alone", `^internal/(text|watch|isolate|pause|home|version|footprint)$`, `.`, ``},
 	{"no test's helper is in the program", `^cmd/chela$`, `test$`, ``},
 }
 

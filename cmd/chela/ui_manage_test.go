@@ -104,6 +104,10 @@ func TestAKeyAloneAddsAModel(t *testing.T) {
 
 func TestAModelsKeyGoesToItsOwnAddressAlone(t *testing.T) {
 	s := newSite(t)
+	s.write("state/chela.json", fmt.Sprintf(`{models: {providers: {
+		scripted: {baseUrl: "%s/v1", apiKey: "openai-key"},
+		anthropic: {headers: {"X-Team-Key": "the-teams-key"}},
+	}}}`, s.model.url))
 	other := serveLocally(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		t.Errorf("the other server got %q", r.Header.Get("Authorization"))
 	}))
@@ -115,6 +119,7 @@ func TestAModelsKeyGoesToItsOwnAddressAlone(t *testing.T) {
 	add("mine", s.model.url+"/v1", `check: true`).want(`{ok: true}`)
 	add("mine", other, `check: true`).want(`{error: {message: "~is for another address"}}`)
 	add("mine", other, ``).want(`{error: {message: "~is for another address"}}`)
+	add("anthropic", other, `apiKey: "its-own-key", check: true`).want(`{error: {message: "~headers that anthropic has"}}`)
 	add("scripted", other, `check: true`).want(`{ok: true}`) // The file's address wins.
 
 	// With no address, the provider's usual one comes back.

@@ -69,6 +69,9 @@ func (m *Models) add(ctx context.Context, call Call, params AddModelParams) (Mod
 	if params.APIKey == "" && m.Sessions.Config().Models.HasKeyForAnother(params.Provider, baseURL) {
 		return ModelList{}, invalid("the key that %s has is for another address; give this server's key, or any word if it needs none", params.Provider)
 	}
+	if m.Sessions.Config().Models.HasHeadersForAnother(params.Provider, baseURL) {
+		return ModelList{}, invalid("the headers that %s has are for another address; add this server under another name", params.Provider)
+	}
 	if params.Check {
 		if err := m.check(ctx, params, baseURL); err != nil {
 			return ModelList{}, invalid("the model did not answer, so nothing was saved: %v", err)

@@ -25,6 +25,12 @@ func (r *Router) HasKeyForAnother(id, baseURL string) bool {
 	return entry.APIKey != "" && entry.BaseURL != baseURL
 }
 
+// HasHeadersForAnother is the same for its headers, which may hold keys too.
+func (r *Router) HasHeadersForAnother(id, baseURL string) bool {
+	entry := r.settings.Providers[id]
+	return len(entry.Headers) > 0 && entry.BaseURL != baseURL
+}
+
 // Try sends one short message, and hangs up at the first word of the reply.
 func (c *Chain) Try(ctx context.Context) error {
 	ctx, hangUp := context.WithCancel(ctx)
