@@ -48,6 +48,7 @@ func TestARunningGatewaysBackupIsRestoredElsewhere(t *testing.T) {
 
 	elsewhere := emptySite(t, t.TempDir())
 	elsewhere.run("restore", file)
+	equal(t, "the database's mode", modeOf(t, elsewhere.path("state/data/chela.db")), 0o600)
 	elsewhere.wantLivedIn()
 	mentions(t, elsewhere.run("gateway", "call", "chat.history", "--params", `{sessionKey: "busy"}`), "wait model")
 }

@@ -82,6 +82,9 @@ func (r Restore) unpack(ctx context.Context, into home.Dir) (files int, err erro
 	if info, err := os.Lstat(path); err != nil || info.Size() == 0 || home.RealPath(path) != path {
 		return 0, errors.New("it has no database")
 	}
+	if err := os.Chmod(path, 0o600); err != nil { // SQLite makes a snapshot that all may read.
+		return 0, err
+	}
 	db, err := store.Open(into.Database())
 	if err != nil {
 		return 0, err
