@@ -78,7 +78,8 @@ func TestImportFromOpenClaw(t *testing.T) {
 		"without config.cache", "yours are kept of USER.md", "files of keys are not copied: .env", "present setting tools.timeoutSeconds: [yours is kept]",
 		"left model openai-codex:me", "left model vaulted", "left mcp unset: [", "${NOT_SET_ANYWHERE}", "left plugin broken", "left skill sly", "left skill wily",
 		"left job Dreaming", "left job Long ago", "left secret NODE_ENV", "agents.defaults.heartbeat", "voice-call", "canvasHost", "!failed ", "!env:TIDE_TOKEN")
-	mentions(t, result, "brought setting tools.ask", "left setting tools.exec.notifyOnExit", "!tools.exec,", "!tools.exec]", "USER.md is not in the prompt")
+	mentions(t, result, "brought setting tools.ask", "left setting tools.exec.notifyOnExit", "!tools.exec,", "!tools.exec]", "USER.md is not in the prompt",
+		"left job Pulse: [Chela has no heartbeat", "its secrets go to the vault")
 	mentions(t, g.log(), "!could not load")
 
 	equal(t, "the reply", s.run("agent", "-m", "call tide {}"), "Result: Brest 22 17\n")
@@ -106,7 +107,12 @@ func TestImportFromOpenClaw(t *testing.T) {
 	telegram.say(said{chat: telegram.ann, from: telegram.ann, text: "/help"})
 	mentions(t, s.run("channels", "status", "--json"), "!connect")
 	mentions(t, s.run("channels", "status"), "channels.telegram.enabled is false")
-	s.run("channels", "add", "telegram")
+	mentions(t, s.run("channels", "list"), "telegram is off", "!No channel")
+	telegram.locked(func() { telegram.revoked = true })
+	mentions(t, s.fail("channels", "add", "telegram"), "does not accept the credentials", "!needs its botToken")
+	telegram.locked(func() { telegram.revoked = false })
+	s.run("channels", "add", "telegram", "ownerIds="+telegram.ann)
+	mentions(t, s.run("channels", "list"), telegram.ann+" is the owner", "!is off")
 	mentions(t, telegram.next().text, "/new")
 }
 
@@ -129,6 +135,7 @@ func TestImportFromClawdbotSendsItsKeyToItsModel(t *testing.T) {
 	s.run("agent", "-m", "hello")
 	mentions(t, fmt.Sprint(s.model.last()), "canary-profile-key", "Be kind.")
 	s.json("gateway", "call", "cron.get", "--params", `{id: "Call"}`).want(`{enabled: false, schedule: {at: "2100-01-01T00:00:00.000Z"}, delivery: {channel: "telegram", to: "7"}}`)
+	mentions(t, s.run("cron", "show", "Call"), "once, at 2100-01-01T00:00:00Z")
 }
 
 func TestImportedAgentGainsNoWayIntoItsWorkspace(t *testing.T) {

@@ -42,7 +42,7 @@ func (c *Channels) add(ctx context.Context, _ Call, params ChannelParams) (chann
 	if enabled, _ := config.Get(inForce, append(path, "enabled")...); enabled == false {
 		err = c.notInFile(append(path, "enabled")...)
 	} else if params.Resume {
-		err = invalid("%s is not turned off", params.Channel)
+		return status, nil
 	}
 	if err != nil {
 		return status, err

@@ -39,7 +39,9 @@ func (c *Channels) Methods() Methods {
 type ChannelList struct {
 	// Channels has each channel's plugin.
 	Channels map[string]string `json:"channels"`
-	Waiting  []store.Pairing   `json:"waiting"`
+	// Off are those that are set up, but turned off.
+	Off     []string        `json:"off"`
+	Waiting []store.Pairing `json:"waiting"`
 	// People are the owner's ids, and those who were let in by a code.
 	People []Person `json:"people"`
 }
@@ -61,7 +63,7 @@ func (c *Channels) list(ctx context.Context, _ Call, _ struct{}) (list ChannelLi
 	for _, found := range c.Host.Channels() {
 		list.Channels[found.ID] = found.Plugin
 	}
-	list.People = []Person{}
+	list.Off, list.People = c.turnedOff(), []Person{}
 	for id, settings := range c.Sessions.Config().Channels {
 		for i, peer := range slices.Concat(settings.OwnerIDs, settings.Paired) {
 			list.People = append(list.People, Person{id, fmt.Sprint(peer), i < len(settings.OwnerIDs)})
@@ -82,7 +84,7 @@ type ChannelParams struct {
 	Owner bool `json:"owner,omitempty"`
 	// Probe has each service check its credentials.
 	Probe bool `json:"probe,omitempty"`
-	// Resume adds only a channel that is turned off, with the settings that it has.
+	// Resume adds only a channel that is turned off, with the settings that it has. For any other, the result has no state.
 	Resume bool `json:"resume,omitempty"`
 	// Settings are keys of channels.<id>.
 	Settings config.Tree `json:"settings,omitempty"`
@@ -99,13 +101,20 @@ func (c *Channels) status(ctx context.Context, _ Call, params ChannelParams) (Ch
 	for _, down := range c.Host.DownChannels() {
 		accounts = append(accounts, channel.Status{Channel: down.ID, Plugin: down.Plugin, State: channel.StateFailed, Error: down.Err.Error()})
 	}
-	sections := c.Host.Config().Channels
-	for _, id := range slices.Sorted(maps.Keys(sections)) {
-		if sections[id]["enabled"] == false {
-			accounts = append(accounts, channel.Status{Channel: id, State: channel.StateStopped, Error: "channels." + id + ".enabled is false"})
-		}
+	for _, id := range c.turnedOff() {
+		accounts = append(accounts, channel.Status{Channel: id, State: channel.StateStopped, Error: "channels." + id + ".enabled is false"})
 	}
 	return ChannelStatus{accounts}, err
+}
+
+func (c *Channels) turnedOff() []string {
+	sections, off := c.Host.Config().Channels, []string{}
+	for _, id := range slices.Sorted(maps.Keys(sections)) {
+		if sections[id]["enabled"] == false {
+			off = append(off, id)
+		}
+	}
+	return off
 }
 
 func (c *Channels) approve(ctx context.Context, _ Call, params ChannelParams) (store.Pairing, error) {

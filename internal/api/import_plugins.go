@@ -44,7 +44,7 @@ func (p *planner) planPlugins(ctx context.Context) {
 		return seen[id] || isChannel || enabled == false
 	})
 	if len(unmatched) > 0 {
-		p.note(importer.KindPlugin, "built-in plugins", ImportLeft, fmt.Sprintf("these have no folder of their own, as they are part of %s or gone: %s", p.source.System, strings.Join(unmatched, ", ")))
+		p.note(importer.KindPlugin, "built-in plugins", ImportLeft, fmt.Sprintf("these plugins or hooks have no folder of their own, as they are part of %s or gone: %s", p.source.System, strings.Join(unmatched, ", ")))
 	}
 }
 
@@ -82,6 +82,9 @@ func (p *planner) planPlugin(ctx context.Context, found importer.Plugin) (id str
 	notes := []string{"from " + report.Path + ", and may use " + cmp.Or(agreed.Grants.String(), "only its own folder")}
 	if paths := slices.Sorted(maps.Values(pathsIn(entry))); len(paths) > 0 {
 		notes = append(notes, "its settings also give it "+listed(paths))
+	}
+	if len(secrets) > 0 {
+		notes = append(notes, secretsNote)
 	}
 	for _, named := range report.Lacking.Without(agreed.Grants) {
 		kind, variable := named.Split()

@@ -20,6 +20,8 @@ import (
 	"github.com/chela-gateway/chela/internal/secret/vault"
 )
 
+const secretsNote = "its secrets go to the vault"
+
 // SealedKey is where the vault keeps the value of a key that is [config.Sealed]. No plugin has that scope.
 func SealedKey(key string) vault.Ref {
 	return vault.Ref{Scope: "chela:config", Name: vault.DocumentPrefix + key}
@@ -115,7 +117,9 @@ func (p *planner) planSetting(kind string, path []string) []string {
 		notes = append(notes, "paused; "+howToStart(name, part, len(secrets) > 0)+" starts it")
 	}
 	stored, sealed := seal(part)
-	maps.Copy(secrets, sealed)
+	if maps.Copy(secrets, sealed); len(secrets) > 0 {
+		notes = append(notes, secretsNote)
+	}
 	value, _ = config.Get(stored, path...)
 	if own, isOwned := config.Get(p.owned, path...); isOwned && host.Digest(own) == host.Digest(value) {
 		p.note(kind, name, ImportPresent)

@@ -24,18 +24,16 @@ var credentials = map[string][]string{"telegram": {"botToken"}, "discord": {"tok
 
 func (a *app) channelsCommand() *cobra.Command {
 	var params api.ChannelParams
-	add := command("add CHANNEL [KEY=VALUE...]", "Set up telegram, discord, slack or irc; tokens are asked for, checked, and kept in the vault", 1, 64, func(ctx context.Context, args []string) (err error) {
+	add := command("add CHANNEL [KEY=VALUE...]", "Set up telegram, discord, slack or irc; tokens are asked for, checked, and kept in the vault", 1, 64, func(ctx context.Context, args []string) error {
 		params.Channel = strings.ToLower(args[0])
-		// A channel that is only turned off, as an imported one is, needs nothing more if its token is still good.
-		if resume := (api.ChannelParams{Channel: params.Channel, AccountID: params.AccountID, Resume: true}); len(args) == 1 {
-			if errorOf(show(ctx, a, "channels.add", resume, a.showAdded)) == nil {
-				return nil
-			}
-		}
-		if params.Settings, err = a.channelSettings(params.Channel, args[1:]); err != nil {
+		added, err := a.addChannel(ctx, params, args[1:])
+		if err != nil {
 			return err
+		} else if a.json {
+			return a.printJSON(added)
 		}
-		return errorOf(show(ctx, a, "channels.add", params, a.showAdded))
+		a.showAdded(added)
+		return nil
 	})
 	remove := command("remove CHANNEL", "Undo add, and forget who was let in", 1, 1, func(ctx context.Context, args []string) error {
 		params.Channel = args[0]
@@ -71,10 +69,35 @@ func (a *app) channelsCommand() *cobra.Command {
 	)
 }
 
-// listSettings may be typed with commas between their items.
-var listSettings = []string{"channels", "allowfrom", "groupallowfrom", "ownerids"}
+// isListSetting knows the settings that may be typed with commas between their items.
+func isListSetting(key string) bool {
+	return slices.Contains([]string{"channels", "allowfrom", "groupallowfrom", "ownerids"}, strings.ToLower(key))
+}
 
-func (a *app) channelSettings(id string, pairs []string) (config.Tree, error) {
+func (a *app) addChannel(ctx context.Context, params api.ChannelParams, pairs []string) (added channel.Status, err error) {
+	if params.Settings, err = channelSettings(pairs); err != nil {
+		return added, err
+	}
+	// A channel that is only turned off, as an imported one is, needs nothing more if its token is still good.
+	// A setting other than a list could send that token somewhere new.
+	var notResumed error
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(params.Settings)), func(key string) bool { return !isListSetting(key) }) {
+		resume := params
+		resume.Resume = true
+		if added, notResumed = call[channel.Status](ctx, a, "channels.add", resume); notResumed == nil && added.State != "" {
+			return added, nil
+		}
+	}
+	if notResumed != nil && a.options.Interactive && credentials[params.Channel] != nil {
+		fmt.Fprintf(a.errOut, "%v\nType another token, or nothing to give up.\n", notResumed)
+	}
+	if err := a.askForCredentials(params.Channel, params.Settings); err != nil {
+		return added, cmp.Or(notResumed, err)
+	}
+	return call[channel.Status](ctx, a, "channels.add", params)
+}
+
+func channelSettings(pairs []string) (config.Tree, error) {
 	settings := config.Tree{}
 	for i, pair := range pairs {
 		key, typed, ok := strings.Cut(pair, "=")
@@ -82,16 +105,23 @@ func (a *app) channelSettings(id string, pairs []string) (config.Tree, error) {
 			return nil, fmt.Errorf("setting %d is not KEY=VALUE, as in host=irc.example.org; leave a token out to be asked for it", i+1)
 		}
 		settings[key] = strings.TrimSpace(typed)
-		if value, err := config.ParseValue([]byte(typed)); err == nil && value != nil && !redact.NamesSecret(key) {
-			settings[key] = value
-		} else if slices.Contains(listSettings, strings.ToLower(key)) {
+		value, err := config.ParseValue([]byte(typed))
+		_, isList := value.([]any)
+		if _, isTree := value.(config.Tree); !isList && !isTree && isListSetting(key) {
 			var items []any
 			for item := range strings.SplitSeq(strings.Trim(typed, "[] "), ",") {
 				items = append(items, strings.TrimSpace(item))
 			}
 			settings[key] = items
+		} else if err == nil && value != nil && !redact.NamesSecret(key) {
+			settings[key] = value
 		}
 	}
+	return settings, nil
+}
+
+// askForCredentials adds those that the settings lack.
+func (a *app) askForCredentials(id string, settings config.Tree) error {
 	var piped []string
 	for _, key := range credentials[id] {
 		if settings[key] != nil {
@@ -100,12 +130,12 @@ func (a *app) channelSettings(id string, pairs []string) (config.Tree, error) {
 		if len(piped) == 0 {
 			typed, err := a.readSecret(key)
 			if piped = strings.Fields(typed); len(piped) == 0 {
-				return nil, cmp.Or(err, fmt.Errorf("%s needs its %s; give it on standard input", id, key))
+				return cmp.Or(err, fmt.Errorf("%s needs its %s; give it on standard input", id, key))
 			}
 		}
 		settings[key], piped = piped[0], piped[1:]
 	}
-	return settings, nil
+	return nil
 }
 
 func (a *app) showAdded(added channel.Status) {
@@ -116,7 +146,7 @@ func (a *app) showAdded(added channel.Status) {
 	if added.State == channel.StateStopped {
 		a.say("Start `chela gateway`.")
 	}
-	a.say("Write to the bot, and it answers with a code. Then run `chela channels approve CODE --owner`.")
+	a.say("Write to the bot. If it answers with a code, run `chela channels approve CODE --owner`.")
 }
 
 const noChannels = "No channel is set up; `chela channels add` takes telegram, discord, slack or irc."
@@ -134,8 +164,11 @@ func (a *app) showAccounts(status api.ChannelStatus) {
 }
 
 func (a *app) listChannels(list api.ChannelList) {
-	if len(list.Channels) == 0 {
+	if len(list.Channels)+len(list.Off) == 0 {
 		a.say(noChannels)
+	}
+	for _, id := range list.Off {
+		a.say("%s is off, as channels.%[1]s.enabled is false", id)
 	}
 	for _, id := range slices.Sorted(maps.Keys(list.Channels)) {
 		a.say("%s (plugin %s)", id, list.Channels[id])

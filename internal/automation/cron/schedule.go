@@ -255,7 +255,7 @@ func localZone() string {
 func (s Schedule) String() string {
 	switch s.Kind {
 	case KindAt:
-		return "once"
+		return "once, at " + strings.Replace(s.At, ".000Z", "Z", 1)
 	case KindEvery:
 		return "every " + text.ShortDuration(time.Duration(s.EveryMS)*time.Millisecond)
 	}

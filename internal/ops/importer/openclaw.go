@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chela-gateway/chela/internal/config"
@@ -153,7 +154,10 @@ func (s *Source) readOpenClawJobs() {
 	}
 	for _, job := range jobs {
 		name := cmp.Or(textAt(job, "name"), textAt(job, "id"))
-		if job["declarationKey"] != nil {
+		if strings.HasPrefix(textAt(job, "declarationKey"), "heartbeat:") {
+			s.leave(KindJob, name, "Chela has no heartbeat; `chela cron add` makes a job that checks in")
+			continue
+		} else if job["declarationKey"] != nil {
 			s.leave(KindJob, name, "OpenClaw made it for its own upkeep")
 			continue
 		}
