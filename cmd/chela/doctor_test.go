@@ -58,3 +58,10 @@ func TestDoctorWorksWhenTheConfigDoesNotParse(t *testing.T) {
 	s.write("state/chela.json", "{models: ")
 	s.doctor(1).want(`{config: {level: "fail", message: "~chela.json"}, files: {}, sandbox: {}}`)
 }
+
+func TestDoctorNamesAConfigWithAnotherEnding(t *testing.T) {
+	s := newSandboxSite(t)
+	must(t, os.Remove(s.path("state/chela.json")))
+	s.write("state/chela.json5", `{tools: {deny: ["exec"]}}`)
+	s.doctor(0).want(`{config: {level: "warn", message: "~chela.json5 is not read"}}`)
+}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/chela-gateway/chela/internal/home"
@@ -50,11 +52,21 @@ func Config(file string, warnings []string, rejected error) (findings []Finding)
 		findings = append(findings, Finding{"config", Warn, warning, "correct " + file})
 	}
 	if _, err := os.Stat(file); err != nil && findings == nil {
-		return []Finding{{"config", OK, "there is no " + file + ", so the defaults apply", ""}}
+		return []Finding{withoutConfig(file)}
 	} else if findings == nil {
 		return []Finding{{"config", OK, file + " is in force", ""}}
 	}
 	return findings
+}
+
+// withoutConfig looks for a file that was meant to be the config, but is named for its syntax.
+func withoutConfig(file string) Finding {
+	for _, extension := range []string{".json5", ".jsonc", ".yaml", ".yml"} {
+		if other := strings.TrimSuffix(file, filepath.Ext(file)) + extension; home.IsFile(other) {
+			return Finding{"config", Warn, other + " is not read", "name it with --config, or write it as JSON5 in " + file}
+		}
+	}
+	return Finding{"config", OK, "there is no " + file + ", so only the defaults and what commands have set apply", ""}
 }
 
 // Elsewhere reports on the configs and plugins of other gateways, where their guides have people put them.
