@@ -7,6 +7,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/chela-gateway/chela/internal/remote/protocol"
@@ -101,13 +103,34 @@ func (g *guest) register(_ context.Context, hello protocol.Hello) (any, error) {
 		return nil, fmt.Errorf("its manifest has the id %q, but its code has %q; make them the same", hello.ID, id)
 	}
 	g.hello = hello
-	err := g.plugin.Register(g)
+	err := g.runRegister()
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.sealed = true
 	g.declared.Protocol, g.declared.Resident, g.declared.Closes = protocol.Version, len(g.jobs) > 0, true
 	return g.declared, err
+}
+
+// runRegister gives a panic the line of the plugin's own code that led to it.
+func (g *guest) runRegister() (err error) {
+	defer func() {
+		thrown := recover()
+		if thrown == nil {
+			return
+		}
+		err = fmt.Errorf("panic in Register: %v", thrown)
+		for depth := 1; ; depth++ {
+			counter, file, line, ok := runtime.Caller(depth)
+			if !ok {
+				return
+			} else if strings.HasPrefix(runtime.FuncForPC(counter).Name(), "main.") {
+				err = fmt.Errorf("%s:%d: %w", filepath.Base(file), line, err)
+				return
+			}
+		}
+	}()
+	return g.plugin.Register(g)
 }
 
 func (g *guest) closePlugin() {

@@ -44,6 +44,8 @@ func TestWhatIsNotAPluginsFolderIsNotInstalled(t *testing.T) {
 	mentions(t, s.fail("plugins", "install", "kit/skills/pdf"), "chela skills install")
 	s.write("shop/.claude-plugin/marketplace.json", `{"name": "shop", "plugins": []}`)
 	mentions(t, s.fail("plugins", "install", "shop"), "plugin_marketplaces")
+	s.run("plugins", "new", "tide", "--format", "microclaw")
+	mentions(t, s.fail("plugins", "install", "--link", "tide"), "name the file", "tide/tide.yaml")
 	s.writeAll("misnamed", files{"plugin.json": `{"id": "a", "name": "a", "version": "1", "tools": [{"name": "t"}]}`, "main.js": ""})
 	mentions(t, s.run("plugins", "install", "misnamed"), "must be in a plugin.js")
 

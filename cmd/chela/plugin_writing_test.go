@@ -39,6 +39,8 @@ func TestValidateGivesEachMistakeItsFileAndLine(t *testing.T) {
 		{"openclaw", "index.ts", "api.registerCommand", "api.addCommand", "index.ts:18: TypeError"},
 		{"openclaw", "index.ts", "async execute", "async run", "index.ts:9: tool tide_greet was dropped"},
 		{"openclaw", "index.ts", "before_tool_call", "before_toolcall", "index.ts:26: the hook"},
+		{"openclaw", "index.ts", "api.registerCommand", "api.registerComand", `index.ts:18: the api has no "registerComand" (did you mean "registerCommand"?)`},
+		{"openclaw", "index.ts", "api.registerTool", "api.registerTolo", `index.ts:8: the api has no "registerTolo"`},
 		{"oneclaw", "plugin.json", `"string"`, `"text"`, "plugin.json:10: tool tide_greet is not offered"},
 		{"microclaw", "tide.yaml", " run:", " rnu:", "tide.yaml:16: unknown key tools.0.rnu"},
 		{"microclaw", "tide.yaml", "{{name}}", "{{nme}}", "tide.yaml:9: tool tide_greet: missing template variable"},
@@ -46,6 +48,9 @@ func TestValidateGivesEachMistakeItsFileAndLine(t *testing.T) {
 		{"bundle", "hooks/hooks.json", "guard.sh", "gaurd.sh", "hooks/hooks.json:6: hook:PreToolUse uses"},
 		{"bundle", ".claude-plugin/plugin.json", `"name"`, `"agents": "./crew", "name"`, ".claude-plugin/plugin.json:2: agents lists ./crew"},
 		{"python", "main.py", "import sys", "import sys, nothere", "main.py:4: "},
+		{"python", "main.py", "schema = {", "schema = undefined or {", "main.py:16: "},
+		{"python", "main.py", "before_tool_call", "before_toolcall", "main.py:22: the hook"},
+		{"python", "plugin.json", "./main.py", "./man.py", "plugin.json:5: "},
 		{"python", "plugin.json", "./main.py", "main.py", `plugin.json:5: command has "main.py"`},
 	} {
 		t.Run(c.format+" "+c.wrong, func(t *testing.T) {
@@ -55,6 +60,14 @@ func TestValidateGivesEachMistakeItsFileAndLine(t *testing.T) {
 			mentions(t, s.fail("plugins", "validate", "tide"), "\ntide/"+c.fault)
 		})
 	}
+}
+
+func TestValidateShowsWhatAnInstallWouldAskFor(t *testing.T) {
+	s := newSandboxSite(t)
+	s.run("plugins", "new", "plain", "--format", "oneclaw")
+	mentions(t, s.run("plugins", "validate", "plain"), "!grants:", "!asks for:")
+	s.run("plugins", "new", "kit", "--format", "bundle")
+	s.json("plugins", "validate", "kit").want(`{plugins: [{grants: [], lacking: ["conversation", "exec", "workspace"], warnings: ["~until you approve it"]}]}`)
 }
 
 func TestValidateIsNotSwayedByTheWordsOfAWarning(t *testing.T) {

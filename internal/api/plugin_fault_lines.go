@@ -2,6 +2,9 @@ package api
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,6 +52,11 @@ func (f pluginFiles) place(message string) string {
 			}
 		}
 	}
+	for _, match := range named { // A file that is missing is at fault where it is named.
+		if line := lineWith(f.manifest, filepath.Base(match[1]), ""); line > 0 && f.find(match[1]) == "" {
+			return fmt.Sprintf("%s:%d: %s", f.manifest, line, message)
+		}
+	}
 	if len(candidates) == 0 {
 		return message
 	}
@@ -61,7 +69,26 @@ func (f pluginFiles) candidates() []string {
 	if config.LinesOf(f.manifest).Has("tools") {
 		files = slices.Insert(files, 0, f.manifest)
 	}
-	return slices.DeleteFunc(files, func(file string) bool { return !home.IsFile(file) })
+	return slices.DeleteFunc(append(files, f.programSources()...), func(file string) bool { return !home.IsFile(file) })
+}
+
+// programSources are the scripts that the manifest's command is given, and the Go files that it may be built from.
+func (f pluginFiles) programSources() (files []string) {
+	manifest, _ := config.ReadFile(f.manifest)
+	command, _ := manifest["command"].([]any)
+	if len(command) == 0 {
+		return nil
+	}
+	for _, word := range command[1:] {
+		files = append(files, f.find(fmt.Sprint(word)))
+	}
+	names, _ := fs.Glob(os.DirFS(f.dir), "*.go")
+	for _, name := range names {
+		if !strings.HasSuffix(name, "_test.go") {
+			files = append(files, f.find(name))
+		}
+	}
+	return files
 }
 
 func withoutPlace(message string, match []string) string {

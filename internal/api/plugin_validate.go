@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/chela-gateway/chela/internal/config"
+	"github.com/chela-gateway/chela/internal/grant"
 	"github.com/chela-gateway/chela/internal/home"
 	"github.com/chela-gateway/chela/internal/host"
 )
@@ -48,6 +49,9 @@ func (p *Plugins) validate(ctx context.Context, _ Call, params PluginParams) (Va
 		}
 	}
 	report := p.Host.Try(ctx, trial)
+	if trial.Consent == nil {
+		report = notYetGranted(report)
+	}
 	files := filesOf(report)
 	if lacks, needsConfig := errors.AsType[host.ConfigError](report.Cause); needsConfig && trial.Consent == nil {
 		if key := files.badDefault(report, lacks); key != "" {
@@ -58,6 +62,16 @@ func (p *Plugins) validate(ctx context.Context, _ Call, params PluginParams) (Va
 		}
 	}
 	return Validation{PluginList{[]host.Report{report}}, files.faultsOf(report)}, nil
+}
+
+// notYetGranted takes out what a trial lends to every plugin, and the advice to grant the rest to one that is not installed.
+func notYetGranted(report host.Report) host.Report {
+	for _, lacked := range report.Lacking {
+		advice := host.Lack(report.ID, lacked)
+		report.Warnings = slices.DeleteFunc(report.Warnings, func(warning string) bool { return warning == advice })
+	}
+	report.Grants, report.Lacking = grant.Set{}, append(grant.Set{}, report.Needs...)
+	return report
 }
 
 // faultsOfInstalled leaves out the error, which may be the owner's setting and so in none of the plugin's files.

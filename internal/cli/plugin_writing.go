@@ -37,6 +37,7 @@ func (a *app) newPluginCommand() *cobra.Command {
 		return nil
 	})
 	cmd.Flags().StringVarP(&format, "format", "f", scaffold.Formats[0], "one of "+strings.Join(scaffold.Formats, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(scaffold.Formats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	return cmd
 }
 

@@ -113,6 +113,7 @@ func (a *app) describePlugin(report host.Report) {
 	about.add("  engine:", strings.TrimSuffix(report.Engine+": "+report.EngineReason, ": "))
 	about.add("  path:", report.Path)
 	about.add("  grants:", report.Grants.String())
+	about.add("  asks for:", report.Lacking.String())
 	for _, part := range partsOf(report) {
 		about.add("  "+part.noun+"s:", strings.Join(part.names, ", "))
 	}

@@ -101,6 +101,10 @@ func adviceFor(dir string) string {
 	case slices.ContainsFunc(market.Files, has):
 		return "it is a marketplace, so add it to plugin_marketplaces in the config, and install its plugins by name"
 	}
+	names, _ := fs.Glob(os.DirFS(dir), "*.y*ml")
+	if names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, ".test.") }); len(names) == 1 {
+		return "if it is a MicroClaw manifest that you mean, name the file, " + filepath.Join(dir, names[0])
+	}
 	return "a plugin's folder has a manifest such as openclaw.plugin.json"
 }
 

@@ -72,6 +72,8 @@ type Report struct {
 	// The rest is for callers in this process.
 	Manifest Manifest `json:"-"`
 	Cause    error    `json:"-"`
+	// Needs are the grants that it asks for, whether or not it has them.
+	Needs grant.Set `json:"-"`
 	// Faults are those of the warnings that are about a part which is lost to a mistake in the plugin.
 	Faults []string `json:"-"`
 	// Clashes are those of the warnings that are about a name which is taken.
@@ -165,6 +167,7 @@ func (s slot) report(clashes []string) Report {
 		Faults:         distinct(s.want.Faults, live.faults.all()),
 		Grants:         append(grant.Set{}, s.rights.has...),
 		Lacking:        append(grant.Set{}, s.rights.lacking()...),
+		Needs:          s.rights.needs,
 		Digest:         s.rights.digest,
 		Tools:          namesOf(live.tools, func(t *tool) string { return t.Name }),
 		Commands:       namesOf(live.commands, func(c plugin.Command) string { return c.Name }),

@@ -76,7 +76,7 @@ func Write(dir, format string, sdk fs.FS) (Made, error) {
 		made.Files = append(made.Files, "go.mod", "go.sum", sdkFolder+"/")
 		made.Next = slices.Insert(made.Next, 0, "go build -o plugin.bin")
 	case "microclaw":
-		made.Next[1] = "chela plugins install ./" + id + ".yaml"
+		made.Next[1] = "chela plugins install --link ./" + id + ".yaml"
 	case "bundle":
 		made.Next = append(made.Next, "chela plugins approve "+id)
 	}

@@ -87,10 +87,24 @@ export function createApi(backend: Backend, registry: Registry) {
   // A registration that we lack costs the plugin that one feature, and its status says so.
   const lacking = (plain: object, member: string | symbol) =>
     typeof member === "string" && /^register[A-Z]/.test(member)
-      ? () => warn(`api.${member} is not supported, so what it registers will never run`)
+      ? () => reportLacking(backend, member, Object.keys(api))
       : Reflect.get(plain, member);
   Object.setPrototypeOf(api, new Proxy({}, { get: lacking }));
   return api;
+}
+
+function reportLacking({ warn, fault }: Backend, member: string, known: string[]): void {
+  const meant = known.find((name) => isOneSlipFrom(name.toLowerCase(), member.toLowerCase()));
+  if (meant) fault(`the api has no "${member}" (did you mean "${meant}"?), so what it registers will never run`);
+  else warn(`api.${member} is not supported, so what it registers will never run`);
+}
+
+/** A slip is a letter that is added, left out, changed, or swapped with the next. */
+function isOneSlipFrom(right: string, typed: string): boolean {
+  let same = 0;
+  while (same < right.length && right[same] === typed[same]) same++;
+  const [a, b] = [right.slice(same), typed.slice(same)];
+  return a === b.slice(1) || [b, b.slice(1)].includes(a.slice(1)) || a === `${b[1]}${b[0]}${b.slice(2)}`;
 }
 
 /** A relative path is in the plugin's folder. That is read-only, so one that starts with a name not found there is in its home. */

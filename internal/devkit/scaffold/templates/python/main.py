@@ -2,6 +2,7 @@
 
 import json
 import sys
+import traceback
 from typing import Any, Callable
 
 Json = dict[str, Any]
@@ -55,8 +56,8 @@ def main() -> None:
         answer: Json
         try:
             answer = {"result": HANDLERS[request["method"]](request.get("params"))}
-        except Exception as error:
-            answer = {"error": {"code": -32000, "message": repr(error)}}
+        except Exception:
+            answer = {"error": {"code": -32000, "message": traceback.format_exc()}}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), file=gateway, flush=True)
 
 
