@@ -156,11 +156,13 @@ func (a *app) callCommand() *cobra.Command {
 			return err
 		}
 		payload, err := a.client.Call(ctx, strings.TrimSpace(args[0]), params)
-		if err != nil && err.Error() == "" {
+		switch {
+		case err == nil:
+		case err.Error() == "":
 			err = fmt.Errorf("%s failed, and gave no reason", args[0])
-		} else if err != nil && strings.HasPrefix(err.Error(), "unknown method") {
+		case strings.HasPrefix(err.Error(), "unknown method"):
 			err = fmt.Errorf("%w; if it is a plugin's, `chela plugins list` shows whether that is loaded, and `chela plugins inspect ID` its methods", err)
-		} else if err != nil {
+		default:
 			err = fmt.Errorf("%s failed: %w", args[0], err)
 		}
 		if err != nil && len(payload) == 0 {
