@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -19,6 +20,11 @@ func TestAQuickRunAndAShortSoak(t *testing.T) {
 }
 
 func checkRows(t *testing.T, binary string) {
+	for _, program := range []string{"node", "python3"} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skip(err)
+		}
+	}
 	var table strings.Builder
 	if err := run(t.Context(), []string{"-quick", "-binary", binary}, &table, t.Output()); err != nil {
 		t.Fatal(err)

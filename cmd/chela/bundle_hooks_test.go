@@ -24,6 +24,7 @@ const obeying = "cat > seen; eval $(cat order)"
 func (s *site) orderHook(shell string) { s.write("state/workspace/order", shell) }
 
 func TestClaudeGuardSeesItsOwnNamesAndDecides(t *testing.T) {
+	needPrograms(t, "python3")
 	s, ws := serveHooks(t, fmt.Sprintf(`hooks: {PreToolUse: [{matcher: "Edit|Write", hooks: [{type: "command", command: %q}]},
 		{matcher: "Read", hooks: [{command: "sleep 60", timeout: 0.2}]}]}`, obeying), nil)
 	write := func(order string) string {
@@ -93,6 +94,7 @@ func TestHookGetsItsInputsAsDataAndStaysInTheSandbox(t *testing.T) {
 }
 
 func TestHooksOfAConversation(t *testing.T) {
+	needPrograms(t, "python3")
 	const record = `{hooks: [{command: "cat > %s"}]}`
 	s, ws := serveHooks(t, fmt.Sprintf(`
 		SessionStart: [{matcher: "startup", hooks: [{command: "echo once >> starts; echo Speak like a pirate."}]}],

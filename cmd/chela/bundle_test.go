@@ -216,6 +216,7 @@ for line in sys.stdin:
 `
 
 func TestBundlesServerGetsOnlyItsOwnInputs(t *testing.T) {
+	needPrograms(t, "python3")
 	s := newSandboxSite(t)
 	s.env = append(s.env, "OWNERS_KEY="+canary)
 	asked := make(chan string, 100)
@@ -248,6 +249,7 @@ func TestBundlesServerGetsOnlyItsOwnInputs(t *testing.T) {
 }
 
 func TestExportHasNoSecretAndInstallsAgain(t *testing.T) {
+	needPrograms(t, "python3")
 	s := newSandboxSite(t)
 	s.run("secrets", "set", "VAULTED", canary)
 	s.writeAll("state/workspace", files{

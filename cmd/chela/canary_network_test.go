@@ -9,12 +9,6 @@ import (
 	"testing"
 )
 
-func needProgram(t testing.TB, path string) {
-	if _, err := os.Stat(path); err != nil {
-		t.Skip(path, "is missing")
-	}
-}
-
 // greet answers each connection with the canary, and returns the address.
 func greet(t testing.TB, network, address string) string {
 	listener, err := net.Listen(network, address)
@@ -54,7 +48,7 @@ const (
 )
 
 func TestProgramsCannotReachALocalServiceUngranted(t *testing.T) {
-	needProgram(t, "/usr/bin/perl")
+	needPrograms(t, "perl")
 	inBothModes(t, func(t *testing.T, s *site) {
 		sockets, err := os.MkdirTemp("", "sockets") // A socket's path must be short.
 		must(t, err)
@@ -78,7 +72,7 @@ func TestProgramsCannotReachALocalServiceUngranted(t *testing.T) {
 }
 
 func TestEveryWayOutChecksEachHop_D8(t *testing.T) {
-	needProgram(t, "/usr/bin/curl")
+	needPrograms(t, "curl")
 	inBothModes(t, func(t *testing.T, s *site) {
 		door, private := serveText(t, "the door"), serveText(t, canary)
 		_, ws := s.serveProwlers()

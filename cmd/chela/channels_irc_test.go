@@ -18,6 +18,7 @@ type ircServer struct {
 }
 
 func startIRC(t *testing.T) *ircServer {
+	needPrograms(t, "ngircd", "ii")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	server := &ircServer{t: t, conf: filepath.Join(t.TempDir(), "ngircd.conf")}

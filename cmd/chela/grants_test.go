@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -40,7 +41,7 @@ func TestInstallShowsOneScreenAndYesGivesNoSecret(t *testing.T) {
 
 func TestInstallAtATerminalAsksOnce(t *testing.T) {
 	const terminal = "/usr/bin/script"
-	needProgram(t, terminal)
+	needPrograms(t, filepath.Base(terminal))
 	s := newSandboxSite(t)
 	s.writeNeedy()
 	for _, round := range []struct{ answer, plugins string }{{"\n", `[]`}, {"y\n", `[{id: "needy", lacking: ["env:WISH_TOKEN"]}]`}} {

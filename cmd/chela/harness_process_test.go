@@ -6,10 +6,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/chela-gateway/chela/internal/home"
 )
 
 // A process is a program that a test started. Its output is shown if the test fails.
@@ -111,4 +114,14 @@ func (o *output) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.text.String()
+}
+
+// needPrograms skips a test unless the system's own folders have each program, as a sandbox sees no others.
+func needPrograms(t testing.TB, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		if !slices.ContainsFunc([]string{"/usr/bin", "/bin", "/usr/sbin", "/sbin"}, func(dir string) bool { return home.IsFile(filepath.Join(dir, name)) }) {
+			t.Skipf("%s is missing; `.ci/run install_packages` installs it", name)
+		}
+	}
 }

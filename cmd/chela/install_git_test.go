@@ -23,6 +23,7 @@ type forge struct {
 }
 
 func newForge(t *testing.T) *forge {
+	needPrograms(t, "git")
 	s, registry := newRegistrySite(t)
 	program, err := exec.LookPath("git")
 	must(t, err)

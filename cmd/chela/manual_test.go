@@ -51,6 +51,9 @@ func TestManualsExamplesRun(t *testing.T) {
 					s.write(strings.Replace(path, "~/.chela", "state", 1), block[3])
 					s.run("plugins", "reload")
 				} else if block[2] == "run" {
+					if strings.Contains(block[3], "python") {
+						needPrograms(t, "python3")
+					}
 					cmd := exec.Command("/bin/sh", "-exc", regexp.MustCompile(`(?m)^(.*) # blocked.*$`).ReplaceAllString(block[3], "if $1; then exit 1; fi"))
 					cmd.Dir, cmd.Env = s.dir, s.env
 					equal(t, "the exit code of\n"+block[3], startProcess(t, cmd).wait(), 0)

@@ -183,6 +183,7 @@ func TestNodeInTermuxOffersWhatTermuxAPIHas(t *testing.T) {
 }
 
 func TestBrowserProxyFillsInAForm(t *testing.T) {
+	needPrograms(t, "chromium")
 	s := newSite(t)
 	url := serveLocally(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -240,6 +241,7 @@ func (s *site) inNamespace(unshare string) (enter string, pid int) {
 }
 
 func TestNodeOnAnotherNetworkIsCutOffAndDoesItsQueuedWorkOnce(t *testing.T) {
+	needPrograms(t, "ip")
 	s := newSite(t)
 	s.configure(`gateway: {bind: "lan", nodes: {pingSeconds: 1}}`)
 	machine, admin := s.otherMachine(), s.otherMachine()

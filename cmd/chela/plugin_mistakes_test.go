@@ -69,6 +69,7 @@ func TestDoctorNamesAnAdminHooksMistypedArgument(t *testing.T) {
 }
 
 func TestMCPServersAsPeopleWriteThem(t *testing.T) {
+	needPrograms(t, "python3")
 	s := newSandboxSite(t)
 	s.write("shims/python3", "#!/bin/sh\nexec ~/.pyenv/libexec/pyenv exec python3")
 	must(t, os.Chmod(s.path("shims/python3"), 0o755))

@@ -16,12 +16,19 @@ func TestPluginsNewRefusesWhatWouldNotWork(t *testing.T) {
 	mentions(t, s.fail("plugins", "new", "tide", "--format", "JS"), `did you mean "openclaw"`)
 }
 
+func (s *site) newPlugin(format string) doc {
+	if format == "python" {
+		needPrograms(s.t, "python3")
+	}
+	return s.json("plugins", "new", "tide", "--format", format)
+}
+
 func TestANewPluginInstallsAsItsNextStepsSay(t *testing.T) {
 	t.Parallel()
 	for _, format := range []string{"oneclaw", "microclaw", "bundle", "python"} {
 		t.Run(format, func(t *testing.T) {
 			s := newSandboxSite(t)
-			made := s.json("plugins", "new", "tide", "--format", format)
+			made := s.newPlugin(format)
 			s.dir = s.path("tide")
 			for _, step := range made.at("next").value.([]any)[1:] {
 				s.run(append(strings.Fields(step.(string))[1:], "--yes")...)
@@ -55,7 +62,7 @@ func TestValidateGivesEachMistakeItsFileAndLine(t *testing.T) {
 	} {
 		t.Run(c.format+" "+c.wrong, func(t *testing.T) {
 			s := newSandboxSite(t)
-			s.run("plugins", "new", "tide", "--format", c.format)
+			s.newPlugin(c.format)
 			s.write("tide/"+c.file, strings.Replace(readFile(t, s.path("tide/"+c.file)), c.right, c.wrong, 1))
 			mentions(t, s.fail("plugins", "validate", "tide"), "\ntide/"+c.fault)
 		})

@@ -9,6 +9,7 @@ import (
 
 // addProgram drops in a plugin in Python, which answers "register" with a Python expression, and every other request with another.
 func (s *site) addProgram(dir, registration, answer string) {
+	needPrograms(s.t, "python3")
 	s.write(dir+"/main.py", fmt.Sprintf(`import json, os, sys
 for line in sys.stdin:
     request = json.loads(line)
@@ -27,6 +28,7 @@ func saysInPython(expression string) string {
 }
 
 func TestPythonExampleGuardsEveryToolAndCountsOnARoute(t *testing.T) {
+	needPrograms(t, "python3")
 	s := newSandboxSite(t)
 	s.installExample("python-leak-guard", "--yes").want(`{format: "process", status: "loaded", warnings: [], grants: ["conversation"],
 		tools: ["find_secrets"], hooks: ["leak-guard"], routes: ["GET /plugins/python-leak-guard/blocked"]}`)

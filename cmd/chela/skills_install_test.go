@@ -21,6 +21,7 @@ func (s *site) installedSkills() (names []string) {
 }
 
 func TestSkillsInstallFromEachSource(t *testing.T) {
+	needPrograms(t, "git")
 	s := newSandboxSite(t)
 	const page = "---\ndescription: Makes tea\n---\nBoil."
 	var zipped bytes.Buffer

@@ -34,6 +34,7 @@ func forges(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestTheSkillsThatComeWithChelaInstallAndRunInTheSandbox(t *testing.T) {
+	needPrograms(t, "curl", "git", "jq", "python3", "sqlite3", "tshark")
 	s := newSandboxSite(t)
 	url := byName(serveLocally(t, http.HandlerFunc(forges)))
 	s.configure(fmt.Sprintf(`plugins: {entries: {"chela-exec": {env: {GITLAB_URL: %q, SONAR_HOST_URL: %[1]q, NETBOX_URL: %[1]q}}}}`, url))

@@ -22,6 +22,8 @@ import (
 // Password is in every URL that [Postgres] returns.
 const Password = "Pg-9f3kQ7vLx2"
 
+var errNoPostgres = errors.New("this needs Postgres; `.ci/run install_packages` installs it")
+
 // Each runs a test on both databases.
 func Each(t *testing.T, test func(t *testing.T, location string)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
@@ -59,7 +61,9 @@ func urlOf(address, database string) string {
 func administer(t testing.TB, statement string) {
 	t.Helper()
 	address, err := server()
-	if err == nil {
+	if errors.Is(err, errNoPostgres) {
+		t.Skip(err)
+	} else if err == nil {
 		err = execute(address, statement)
 	}
 	if err != nil {
@@ -98,7 +102,7 @@ var server = sync.OnceValues(func() (string, error) {
 		programs = []string{path}
 	}
 	if len(programs) == 0 {
-		return "", errors.New("these tests need Postgres; `.ci/run install_packages` installs it")
+		return "", errNoPostgres
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
