@@ -162,7 +162,7 @@ func Containment() []Finding {
 		if check.Holds {
 			findings = append(findings, Finding{"sandbox", OK, check.Name, ""})
 		} else {
-			findings = append(findings, Finding{"sandbox", Warn, check.Name + ": " + check.Why, check.Fix})
+			findings = append(findings, Finding{"sandbox", Warn, "it does not hold that " + check.Name + ": " + check.Why, check.Fix})
 		}
 	}
 	return findings
