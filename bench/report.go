@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"math"
 	"slices"
 	"strconv"
 
@@ -74,7 +75,11 @@ func (p report) compare(r row) string {
 	var theirs, ratio, target string
 	missed := false
 	if best != nil {
-		theirs, ratio, missed = r.cell(best)+", "+best.name, figure(r.lead(p.ours, best))+"x", r.lead(p.ours, best) < r.target
+		lead := r.lead(p.ours, best)
+		theirs, ratio, missed = r.cell(best)+", "+best.name, figure(lead)+"x", lead < r.target
+		if math.IsInf(lead, 1) {
+			ratio = "none used"
+		}
 	}
 	if r.target > 0 {
 		target = figure(r.target) + "x"

@@ -7,6 +7,7 @@ const cancelMethod = "$/cancel";
 const codeFailed = -32000;
 
 interface Message {
+  jsonrpc?: "2.0";
   id?: number;
   method?: string;
   params?: unknown;
@@ -118,7 +119,8 @@ export class Peer {
   }
 
   #send(message: Message): void {
-    this.#write(stringify({ jsonrpc: "2.0", ...message }));
+    message.jsonrpc = "2.0";
+    this.#write(stringify(message));
   }
 }
 

@@ -10,7 +10,8 @@ export class AbortSignal extends EventTarget {
   #aborted = false;
   #reason: unknown;
   #onabort: ((event: Event) => unknown) | null = null;
-  readonly #callOnabort = (event: Event) => this.#onabort?.call(this, event);
+  // Made on need, as it would tie each tool call's signal into a cycle.
+  #callOnabort: ((event: Event) => unknown) | undefined;
 
   constructor(key?: symbol) {
     if (key !== trigger) throw new TypeError("Illegal constructor");
@@ -56,6 +57,7 @@ export class AbortSignal extends EventTarget {
 
   set onabort(handler) {
     this.#onabort = typeof handler === "function" ? handler : null;
+    this.#callOnabort ??= (event) => this.#onabort?.call(this, event);
     this.addEventListener("abort", this.#callOnabort);
   }
 
