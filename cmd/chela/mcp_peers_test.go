@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os/exec"
@@ -88,7 +89,11 @@ func TestTheMCPConformanceSuitePassesForWhatIsAdvertised(t *testing.T) {
 	// The suite cannot send a token. This adds one, and passes on Host and Origin as they are.
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = bearer(g.token)
-	front := serveLocally(t, proxy)
+	front := serveLocally(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise an early answer closes the request's body under the proxy, which then cuts the answer off.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	}))
 
 	s.startNode(suite+"/dist/index.js", "server", "--url", front+"/mcp", "--suite", "all", "--output-dir", s.path("results")).wait()
 	for _, scenario := range advertised {

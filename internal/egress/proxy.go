@@ -28,6 +28,9 @@ func (g *Guard) Proxy() http.Handler {
 		case r.Method == http.MethodConnect:
 			g.tunnel(w, r)
 		case r.URL.IsAbs():
+			// Otherwise an early answer closes the request's body while it is being sent on, and is cut off.
+			_ = http.NewResponseController(w).EnableFullDuplex()
+			defer r.Body.Close()
 			plain.ServeHTTP(w, r)
 		default:
 			http.Error(w, "this is a proxy: send CONNECT or an absolute URL", http.StatusBadRequest)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // website makes a world where site.example is public and served by handler.
@@ -128,5 +129,26 @@ func TestRelayCarriesAnAnswerAfterTheRequestHasEnded(t *testing.T) {
 	server.Close()
 	if answer, err := io.ReadAll(client); string(answer) != "ping pong" {
 		t.Errorf("got %q, %v", answer, err)
+	}
+}
+
+func TestProxyPassesOnABodyAfterItsAnswerHasBegun(t *testing.T) {
+	_, guard := website(t, func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		_, _ = control.EnableFullDuplex(), control.Flush()
+		_, _ = io.Copy(w, r.Body)
+	})
+	proxy, _ := url.Parse(serveProxy(t, guard).URL)
+	body, sending := io.Pipe()
+	defer time.AfterFunc(10*time.Second, func() { sending.CloseWithError(errors.New("no answer began")) }).Stop()
+	response, err := (&http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy)}}).Post("http://site.example/", "text/plain", body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	fmt.Fprint(sending, "late")
+	sending.Close()
+	if echo, err := io.ReadAll(response.Body); string(echo) != "late" {
+		t.Errorf("got %q, %v", echo, err)
 	}
 }
