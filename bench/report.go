@@ -3,8 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
-	"runtime"
 	"math"
+	"runtime"
 	"slices"
 	"strconv"
 
