@@ -66,10 +66,11 @@ func (m *Models) add(ctx context.Context, call Call, params AddModelParams) (Mod
 	if written, wins := config.Get(file, "models", "providers", params.Provider, "baseUrl"); wins {
 		baseURL, _ = written.(string)
 	}
-	if params.APIKey == "" && m.Sessions.Config().Models.HasKeyForAnother(params.Provider, baseURL) {
+	strayKey, strayHeaders := m.Sessions.Config().Models.KeptForAnother(params.Provider, baseURL)
+	if params.APIKey == "" && strayKey {
 		return ModelList{}, invalid("the key that %s has is for another address; give this server's key, or any word if it needs none", params.Provider)
 	}
-	if m.Sessions.Config().Models.HasHeadersForAnother(params.Provider, baseURL) {
+	if strayHeaders {
 		return ModelList{}, invalid("the headers that %s has are for another address; add this server under another name", params.Provider)
 	}
 	if params.Check {

@@ -18,6 +18,7 @@ import (
 	"github.com/chela-gateway/chela/internal/api"
 	"github.com/chela-gateway/chela/internal/automation/runner"
 	"github.com/chela-gateway/chela/internal/gateway"
+	"github.com/chela-gateway/chela/internal/pause"
 )
 
 func (a *app) sopCommand() *cobra.Command {
@@ -135,17 +136,17 @@ func (a *app) followRun(ctx context.Context, id string, detach bool) error {
 	if err != nil {
 		return err
 	}
-	over := make(chan struct{})
+	running, end := context.WithCancel(ctx)
 	var telling sync.WaitGroup
-	telling.Go(func() { a.tellOfRetries(ctx, id, over) })
+	telling.Go(func() { a.tellOfRetries(ctx, running, id) })
 	run, err := show(ctx, a, "sop.show", api.RunParams{RunID: id, Wait: !detach || contact == nil}, a.describeRun)
-	close(over)
+	end()
 	telling.Wait()
 	return cmp.Or(err, failureOf(run))
 }
 
 // tellOfRetries says why a run is taking its time.
-func (a *app) tellOfRetries(ctx context.Context, id string, over <-chan struct{}) {
+func (a *app) tellOfRetries(ctx, running context.Context, id string) {
 	var told int64
 	tell := func(name string, state *runner.State) {
 		if state != nil && state.Status == runner.Pending && state.Error != "" && state.Until > told {
@@ -153,12 +154,7 @@ func (a *app) tellOfRetries(ctx context.Context, id string, over <-chan struct{}
 			fmt.Fprintf(a.errOut, "%s failed, and is tried again at %s: %s\n", name, time.UnixMilli(told).Format(time.TimeOnly), brief(state.Error))
 		}
 	}
-	for {
-		select {
-		case <-over:
-			return
-		case <-time.After(time.Second):
-		}
+	for pause.For(running, time.Second) == nil {
 		run, _ := call[runner.Run](ctx, a, "sop.show", api.RunParams{RunID: id}) // The call that waits reports any failure.
 		for _, step := range run.Steps {
 			tell("Step "+step.ID, &step.State)

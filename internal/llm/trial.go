@@ -19,16 +19,13 @@ func (r *Router) With(id, baseURL, apiKey string, getenv func(string) string) *R
 	return NewRouter(settings, getenv, r.extra)
 }
 
-// HasKeyForAnother reports whether a provider has a key of its own that is meant for another address.
-func (r *Router) HasKeyForAnother(id, baseURL string) bool {
+// KeptForAnother reports whether a provider has a key, and headers that may hold one, which are meant for another address.
+func (r *Router) KeptForAnother(id, baseURL string) (key, headers bool) {
 	entry := r.settings.Providers[id]
-	return entry.APIKey != "" && entry.BaseURL != baseURL
-}
-
-// HasHeadersForAnother is the same for its headers, which may hold keys too.
-func (r *Router) HasHeadersForAnother(id, baseURL string) bool {
-	entry := r.settings.Providers[id]
-	return len(entry.Headers) > 0 && entry.BaseURL != baseURL
+	if entry.BaseURL == baseURL {
+		return false, false
+	}
+	return entry.APIKey != "", len(entry.Headers) > 0
 }
 
 // Try sends one short message, and hangs up at the first word of the reply.
